@@ -1,0 +1,13 @@
+"""The errors that bad input causes. Each message is one line: what, where, and what to do."""
+
+
+class RepresenterError(ValueError):
+    """Something the user gave cannot be used."""
+
+
+class TableError(RepresenterError):
+    """A table cannot be read, fitted or scored."""
+
+
+class ModelFileError(RepresenterError):
+    """A model file cannot be opened, or a model cannot be saved."""

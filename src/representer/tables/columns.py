@@ -1,0 +1,108 @@
+"""The three types of column, and the rules that choose among them.
+
+The fields of these classes are saved in model files.
+"""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from representer._types import Array
+from representer.tables._arrow import TEXT, from_numpy, matches
+from representer.tables.dates import check_dates, order_shown, try_dates
+from representer.tables.levels import encode_levels, find_levels, level_key
+from representer.tables.numbers import Reading, check_numbers, read_numbers, try_numbers
+from representer.tables.table import Table
+
+# Up to this much text among numbers is a slip. More is meant, as in 0, 1, 2, "3+".
+SLIP_SHARE = 0.05
+SLIP_CELLS = 2
+# A few words such as "refused" among this many different numbers are slips however often they come.
+MANY_NUMBERS = 20
+FEW_WORDS = 5
+# From this share of zero-padded cells on, the padding is a habit and the digits are codes.
+PADDED_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    name: str
+
+    def parse(self, table: Table, column: str) -> Array:
+        return read_numbers(table, column)
+
+
+@dataclass(frozen=True)
+class DateColumn:
+    name: str
+    # The order in the training table, for a later one that does not show its own.
+    day_first: bool | None = None
+
+    def parse(self, table: Table, column: str) -> Array:
+        shown = order_shown(table, column)
+        return check_dates(table, column, self.day_first if shown is None else shown)
+
+
+@dataclass(frozen=True)
+class CategoryColumn:
+    name: str
+    levels: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(level, str) for level in self.levels):
+            raise ValueError("the levels of a category must be text")
+        if len(set(map(level_key, self.levels))) < len(self.levels):
+            raise ValueError("the levels of a category must differ")
+
+    def parse(self, table: Table, column: str) -> Array:
+        return encode_levels(table, column, self.levels)
+
+
+Column: TypeAlias = NumberColumn | DateColumn | CategoryColumn
+
+
+def infer_column(table: Table, name: str) -> Column:
+    """A column's type. One that is all gaps is a category with no levels."""
+    kind = table.data.column(name).type
+    if not (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
+        numbers = try_numbers(table, name)
+        if holds_numbers(table, name, numbers):
+            check_numbers(table, name, numbers)
+            return NumberColumn(name)
+    day_first = order_shown(table, name)
+    if _is_convincing(table, name, try_dates(table, name, day_first)):
+        check_dates(table, name, day_first)
+        return DateColumn(name, day_first)
+    return CategoryColumn(name, find_levels(table, name))
+
+
+def holds_numbers(table: Table, column: str, reading: Reading) -> bool:
+    """Whether the column is meant as numbers, even if some of its cells are at fault."""
+    return _is_convincing(table, column, reading) and not _holds_codes(table, column, reading)
+
+
+def _is_convincing(table: Table, column: str, reading: Reading) -> bool:
+    read = reading.values[~np.isnan(reading.values)]
+    n_unreadable = int(reading.unreadable.sum())
+    if len(read) <= n_unreadable:
+        return False
+    if n_unreadable <= max(SLIP_CELLS, SLIP_SHARE * (len(read) + n_unreadable)):
+        return True
+    words = pc.unique(table.text(column).filter(from_numpy(reading.unreadable)))
+    return len(words) <= FEW_WORDS and len(np.unique(read)) > MANY_NUMBERS
+
+
+def _holds_codes(table: Table, column: str, reading: Reading) -> bool:
+    """Whether the cells are digits padded with zeros, such as 007."""
+    read = ~np.isnan(reading.values)
+    if table.data.column(column).type != TEXT or (np.floor(reading.values) < reading.values).any():
+        return False
+    text = table.text(column)
+    n_padded = matches(text.filter(pc.starts_with(text, "0")), r"0\d+").sum()
+    if n_padded == 0:
+        return False
+    lengths = pc.unique(pc.binary_length(text.filter(from_numpy(read))))
+    return bool(n_padded >= PADDED_SHARE * read.sum() or len(lengths) == 1)

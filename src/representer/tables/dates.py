@@ -1,0 +1,114 @@
+"""Read dates, with or without a time, as days since 1970 began in UTC."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from representer._types import Array
+from representer.tables._arrow import distinct, from_numpy, from_strings, matches, to_numpy
+from representer.tables.gaps import find_gaps
+from representer.tables.numbers import Reading
+from representer.tables.table import Table
+
+MICROSECONDS_A_DAY = 86_400_000_000
+# As in POSIX: a year of two digits lies between 1969 and 2068.
+FIRST_SHORT_YEAR = 1969
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+_DAY = r"(?P<day>\d\d?)"
+_MONTH = r"(?P<month>\d\d?)"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_MONTH_NAME = rf"(?P<name>{'|'.join(MONTHS)})[a-z]*\.?"
+_TIME = (
+    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?"
+    r"(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
+)
+CLEAR_FORMS = (
+    rf"(?P<year>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}",
+    rf"{_DAY}(?:st|nd|rd|th|\.)?[- /]?{_MONTH_NAME},?[- /]?{_YEAR}",
+    rf"{_MONTH_NAME} {_DAY}(?:st|nd|rd|th)?,? {_YEAR}",
+)
+DAY_FIRST = rf"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}"
+MONTH_FIRST = rf"{_MONTH}[-/]{_DAY}[-/]{_YEAR}"  # nobody writes this order with points
+
+
+def try_dates(table: Table, column: str, day_first: bool | None) -> Reading:
+    """Read a column in the given order of day and month; with None, the day comes first."""
+    kind = table.data.column(column).type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        instants = table.cells(column).cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+        days = to_numpy(instants, np.float64, null=np.nan) / MICROSECONDS_A_DAY
+        return Reading(days, np.zeros(table.n_rows, bool))
+
+    spellings, index = distinct(table.text(column))
+    days = np.full(len(spellings), np.nan)
+    for form in (*CLEAR_FORMS, MONTH_FIRST if day_first is False else DAY_FIRST):
+        days = np.fmax(days, _parse(spellings, form))
+    return Reading(days[index], (np.isnan(days) & ~find_gaps(spellings))[index])
+
+
+def order_shown(table: Table, column: str) -> bool | None:
+    """Whether the day comes before the month, or None if no cell shows it."""
+    if pa.types.is_temporal(table.data.column(column).type):
+        return None
+    spellings = pc.unique(table.whole.text(column))
+    day, month = (np.isfinite(_parse(spellings, form)) for form in (DAY_FIRST, MONTH_FIRST))
+    return None if (day == month).all() else bool(day.sum() >= month.sum())
+
+
+def check_dates(table: Table, column: str, day_first: bool | None) -> Array:
+    """The days, or an error if a cell is no date or depends on an order that is not known."""
+    days, unreadable = try_dates(table, column, day_first)
+    table.reject(column, unreadable, "is not a date. Write it as YYYY-MM-DD, or leave it empty.")
+    if day_first is None:
+        swapped = try_dates(table, column, day_first=False).values
+        table.reject(
+            column,
+            np.abs(days - swapped) > 0,
+            "may have the day or the month first, and no other cell shows which. "
+            "Write the dates as YYYY-MM-DD.",
+        )
+    return days
+
+
+def _parse(text: pa.Array, form: str) -> Array:
+    """The days of the cells that have this form, and NaN for the others."""
+    days = np.full(len(text), np.nan)
+    fits = matches(text, form + _TIME)
+    if fits.any():
+        parts = pc.extract_regex(pc.ascii_lower(text.filter(from_numpy(fits))), f"^{form}{_TIME}$")
+        days[fits] = (_midnight(parts) + _time_of_day(parts)) / MICROSECONDS_A_DAY
+    return days
+
+
+def _midnight(parts: pa.StructArray) -> Array:
+    """Microseconds from 1970 to the start of the day; NaN if the calendar has no such day."""
+    year, day = _number(parts, "year"), _number(parts, "day")
+    year = np.where(year < 100, FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100, year)
+    if parts.type.get_field_index("name") >= 0:
+        position = pc.index_in(parts.field("name"), value_set=from_strings(MONTHS))
+        month = to_numpy(position, np.float64) + 1
+    else:
+        month = _number(parts, "month")
+    months = (12 * (year - 1970) + month - 1).astype(np.int64).astype("datetime64[M]")
+    dates = months.astype("datetime64[D]") + (day - 1).astype(np.int64)
+    exists = (month >= 1) & (month <= 12) & (dates.astype("datetime64[M]") == months)
+    return np.where(exists, dates.astype(np.float64) * MICROSECONDS_A_DAY, np.nan)
+
+
+def _time_of_day(parts: pa.StructArray) -> Array:
+    """Microseconds from the start of the day in UTC."""
+    hour = _number(parts, "hour")
+    hour[hour > 24] = np.nan
+    half = parts.field("half")
+    hour = np.where(matches(half, "[ap]m"), hour % 12 + 12 * matches(half, "pm"), hour)
+    zone = 60 * _number(parts, "zone_hour") + _number(parts, "zone_minute")
+    zone[matches(parts.field("sign"), "-")] *= -1
+    minutes = 60 * hour + _number(parts, "minute") - zone
+    return 60e6 * minutes + np.round(1e6 * _number(parts, "second"))
+
+
+def _number(parts: pa.StructArray, name: str) -> Array:
+    """One part of each date, with 0 where it is left out."""
+    return to_numpy(pc.ascii_lpad(parts.field(name), 1, "0").cast(pa.float64()), np.float64)

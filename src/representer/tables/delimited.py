@@ -1,0 +1,145 @@
+"""Read the rows of a delimited text file. Every cell stays text until a schema types it."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from representer._types import Array
+from representer.errors import TableError
+from representer.tables._arrow import TEXT, from_numpy, to_numpy
+from representer.tables.gaps import is_gap
+from representer.tables.layout import FIGURE, Layout, find_layout, split_rows
+from representer.tables.table import Table
+
+# Arrow needs a whole row within one block; this allows for very wide tables.
+BLOCK_BYTES = 1 << 24
+TOTAL = re.compile(r"(?i)(grand )?totals?:?")
+
+
+def read_delimited(name: str, content: bytes) -> Table:
+    """Read UTF-8 text with any common separator."""
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not content.endswith(b"\n") or content.endswith(b"\n\n"):
+        content = content.rstrip(b"\n") + b"\n"
+    layout = find_layout(name, content)
+    body = b"".join(content.split(b"\n", layout.first_line - 1)[layout.first_line - 1 :])
+    if not body or body.isspace():
+        raise TableError(f"{name} has a header but no rows of data. Check how it was saved.")
+
+    data, lines = _parse_tidy(body, layout) or _parse_untidy(name, body, layout)
+    data = _name_columns(data, layout.names)
+    table = Table(name, data, lines, layout.notes, layout.separator)
+    return _skip_total(_skip_empty_rows(table))
+
+
+def _parse_tidy(body: bytes, layout: Layout) -> tuple[pa.Table, Array] | None:
+    """The cells and their line numbers, if each line is one whole row."""
+    has_padded_quotes = b'"' in body and f'{layout.separator} "'.encode() in body
+    if has_padded_quotes or re.search(b'  "|^ "', body[: 1 << 16], re.MULTILINE):
+        return None
+    try:
+        data = _parse(body, layout)
+    except pa.ArrowInvalid:
+        return None
+    # Arrow lets a quote that is never closed swallow the rest of the file.
+    if data.num_rows != body.count(b"\n") or "\n" in data.columns[-1][-1].as_py():
+        return None
+    return data, layout.first_line + np.arange(data.num_rows)
+
+
+def _parse_untidy(name: str, body: bytes, layout: Layout) -> tuple[pa.Table, Array]:
+    """Go row by row, to find the one at fault or to write them all again tidily."""
+    width = len(layout.names)
+    tidy = io.StringIO()
+    writer = csv.writer(tidy, delimiter=layout.separator)
+    lines: list[int] = []
+    # One more empty line is a row of its own, unless a quote is still open.
+    last_line = layout.first_line + body.count(b"\n")
+    next_line = layout.first_line
+    try:
+        for line, cells in split_rows(body + b"\n", layout.separator, layout.first_line):
+            row_text = "".join(cells)
+            next_line = line + 1 + row_text.count("\n")
+            if next_line > last_line and cells:
+                raise _unclosed_quote(name, line)
+            if row_text.strip() and (len(cells) < width or "".join(cells[width:]).strip()):
+                raise TableError(
+                    f"{name}, row {line:,}: expected {width:,} cells but found {len(cells):,}. "
+                    f"Look for a missing or extra {layout.separator!r}, or a stray quote."
+                )
+            if line < last_line:
+                writer.writerow((cells + [""] * width)[:width])
+                lines.append(line)
+    except csv.Error:  # a cell longer than any that is meant
+        raise _unclosed_quote(name, next_line) from None
+    return _parse(tidy.getvalue().encode(), layout), np.array(lines)
+
+
+def _unclosed_quote(name: str, line: int) -> TableError:
+    return TableError(f"{name}, row {line:,}: a quote is not closed. Close it, or remove it.")
+
+
+def _parse(body: bytes, layout: Layout) -> pa.Table:
+    positions = [str(position) for position in range(len(layout.names))]
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(body),
+        pyarrow.csv.ReadOptions(column_names=positions, block_size=BLOCK_BYTES),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, TEXT), check_utf8=False),
+    )
+
+
+def _name_columns(data: pa.Table, names: list[str]) -> pa.Table:
+    """Number the columns that have no name, and forget those that have no cells either."""
+    has_header = any(names)
+    kept = [
+        index
+        for index, name in enumerate(names)
+        if name or not has_header or not _is_empty(data.column(index)).all()
+    ]
+    return data.select(kept).rename_columns([names[i] or f"column_{i + 1}" for i in kept])
+
+
+def _skip_empty_rows(table: Table) -> Table:
+    if len(table.columns) == 1:  # an empty line is then a row with a gap
+        return table
+    empty = np.flatnonzero(_is_empty(table.data.column(0)))
+    for column in table.data.columns[1:]:
+        if empty.size:
+            empty = empty[_is_empty(column.take(from_numpy(empty)))]
+    if not empty.size:
+        return table
+    first = f"row {table.row_numbers[empty[0]]:,}"
+    what = f"{empty.size:,} empty rows, from {first}" if empty.size > 1 else f"{first}: it is empty"
+    return _skip(table, empty, what)
+
+
+def _skip_total(table: Table) -> Table:
+    """Leave out a last row that says "Total" and otherwise holds only figures."""
+    if table.n_rows < 3:
+        return table
+    label, *rest = (column[-1].as_py().strip() for column in table.data.columns)
+    if not TOTAL.fullmatch(label) or not all(is_gap(c) or FIGURE.fullmatch(c) for c in rest):
+        return table
+    if table.text(table.columns[0]).to_pylist().count(label) > 1:  # then it is a category
+        return table
+    return _skip(table, np.array([-1]), f"row {table.row_numbers[-1]:,}: it holds totals")
+
+
+def _skip(table: Table, rows: Array, what: str) -> Table:
+    rest = table.take(np.delete(np.arange(table.n_rows), rows))
+    return replace(rest, notes=(*table.notes, f"{table.name}: skipped {what}."), parent=None)
+
+
+def _is_empty(column: pa.ChunkedArray) -> Array:
+    lengths = pc.binary_length(pc.utf8_trim_whitespace(column))
+    return to_numpy(lengths.combine_chunks(), np.int64) == 0

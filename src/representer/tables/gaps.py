@@ -1,0 +1,26 @@
+"""The ways in which people and programs write "no value"."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from representer._types import Array
+from representer.tables._arrow import from_strings, to_numpy
+
+GAPS = frozenset(
+    {"", "?", "-", "--", "–", "—", ".", "\\n"}  # \N is how databases dump a null
+    | {"na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "(null)"}
+    | {"#n/a", "#na", "#null!"}
+)
+# Among numbers or dates these are gaps too. Among words they may be meant: "none" is an answer.
+WORDY_GAPS = frozenset({"none", "nil", "missing"})
+
+_ALL_GAPS = from_strings(sorted(GAPS | WORDY_GAPS))
+
+
+def is_gap(cell: str) -> bool:
+    return cell.lower() in GAPS
+
+
+def find_gaps(text: pa.Array) -> Array:
+    """Which cells of a column of numbers or dates are gaps."""
+    return to_numpy(pc.is_in(pc.ascii_lower(text), value_set=_ALL_GAPS), bool)

@@ -1,0 +1,85 @@
+"""Read a target column as classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from representer._types import Array
+from representer.tables._arrow import TEXT, distinct, from_numpy, matches
+from representer.tables.columns import holds_numbers
+from representer.tables.gaps import WORDY_GAPS
+from representer.tables.levels import UNSEEN, encode_levels, find_levels
+from representer.tables.numbers import Reading, check_numbers, read_numbers, try_numbers
+from representer.tables.table import Table, quote_all
+
+# Up to 18 digits always fit in 64 bits.
+PLAIN_INTEGER = r"-?\d{1,18}"
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    known: Array  # which rows have a target
+    classes: Array  # sorted
+    codes: Array  # for each known row, its index in `classes`
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.classes.dtype.kind in "iuf"
+
+
+def read_labels(table: Table, column: str) -> Labels:
+    """Classes as the table has them: integers, other numbers, booleans or text."""
+    column = table.find(column)
+    reading = _try_numeric_labels(table, column)
+    if holds_numbers(table, column, reading):
+        known = ~np.isnan(check_numbers(table, column, reading))
+        numbers = _exact_numbers(table, column, reading.values)
+        classes, codes = np.unique(numbers, return_inverse=True)
+        return Labels(known, classes, codes)
+
+    levels = sorted(find_levels(table, column))
+    if pa.types.is_boolean(table.data.column(column).type):
+        return match_labels(table, column, np.array([level == "true" for level in levels], bool))
+    return match_labels(table, column, np.array(levels, str))
+
+
+def match_labels(table: Table, column: str, classes: Array) -> Labels:
+    """Labels among classes that are already settled. Any other class is an error."""
+    column = table.find(column)
+    names = [str(name) for name in classes.tolist()]
+    if classes.dtype.kind in "iuf":
+        codes = read_numbers(table, column)
+        filled = ~np.isnan(codes)
+        numbers, index = np.unique(_exact_numbers(table, column, codes), return_inverse=True)
+        position = {number: code for code, number in enumerate(classes.tolist())}
+        codes[filled] = np.array([position.get(n, UNSEEN) for n in numbers.tolist()])[index]
+    else:
+        codes = encode_levels(table, column, names)
+    table.reject(
+        column,
+        codes == UNSEEN,
+        f"is not one of the classes in training ({quote_all(names)}). Fix it, or remove the row.",
+    )
+    known = ~np.isnan(codes)
+    return Labels(known, classes, codes[known].astype(np.int64))
+
+
+def _try_numeric_labels(table: Table, column: str) -> Reading:
+    """As for any column, except that "none" may be a class and so is not a gap."""
+    values, unreadable = try_numbers(table, column)
+    if table.data.column(column).type == TEXT and np.isnan(values).any():
+        unreadable |= matches(table.text(column), "|".join(WORDY_GAPS))
+    return Reading(values, unreadable)
+
+
+def _exact_numbers(table: Table, column: str, values: Array) -> Array:
+    """The values that are not gaps: as integers, with every digit, if they are written so."""
+    known = ~np.isnan(values)
+    if not pa.types.is_floating(table.data.column(column).type):
+        text = pc.utf8_ltrim(table.text(column).filter(from_numpy(known)), "+")
+        spellings, index = distinct(text)
+        if matches(spellings, PLAIN_INTEGER).all():
+            return np.array(list(map(int, spellings.to_pylist())), np.int64)[index]
+    return values[known]

@@ -1,0 +1,172 @@
+"""Work out from a text file's first rows what separates its cells and where its data start."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, pairwise, zip_longest
+from typing import NamedTuple
+
+from representer.errors import TableError
+from representer.tables.gaps import is_gap
+
+# In order of preference when they fit equally well: a comma is also a decimal mark.
+SEPARATORS = "\t;|,"
+# Enough rows to outvote any title, and few enough to read once for each separator.
+SAMPLE_ROWS = 200
+# A number or a date, loosely: the kind of cell that is seldom the name of a column.
+FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?[.,]?\d[-+\d.,:/' eTZ]*[%$€£)]?")
+
+
+class Row(NamedTuple):
+    line: int  # where it starts, counted from 1
+    cells: list[str]
+
+    @property
+    def n_filled(self) -> int:
+        return sum(1 for cell in self.cells if cell.strip())
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: list[str]  # one for each cell of a row; "" where the file gives none
+    first_line: int  # of the data
+    notes: tuple[str, ...]
+
+
+def split_rows(content: bytes, separator: str, first_line: int = 1) -> Iterator[Row]:
+    """Every row in turn. This is slower than Arrow's parser, but it forgives more."""
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = first_line
+    for cells in reader:
+        yield Row(line, cells)
+        line = first_line + reader.line_num
+
+
+def find_layout(name: str, content: bytes) -> Layout:
+    declared = re.match(rb'(?i)"?sep=([\t -~])"?\n', content)
+    separator = declared[1].decode() if declared else _guess_separator(content)
+    rows = _sample(content, separator)[1 if declared else 0 :]
+    if not rows:
+        raise TableError(f"{name} has no rows of data. Check how it was saved.")
+
+    start = _count_titles(rows)
+    titles, top, below = rows[:start], rows[start], rows[start + 1 :]
+    notes = []
+    if titles:
+        notes.append(f"{name}: skipped the title above row {top.line:,}.")
+    if _is_data(top, below):
+        notes.append(f"{name} has no header, so its columns are called column_1, column_2, …")
+        return Layout(separator, [""] * len(top.cells), top.line, tuple(notes))
+    if all(map(_is_figure, top.cells)):
+        notes.append(f"{name}: took the numbers in row {top.line:,} as the names of the columns.")
+
+    names = [cell.strip() for cell in top.cells]
+    # Some programs end each row of data with a separator, but not the header; some the reverse.
+    width = _commonest([len(row.cells) for row in below or [top]])
+    if not any(names[width:]) and all(not any(row.cells[len(names) :]) for row in below):
+        names = (names + [""] * width)[:width]
+    header_lines = 1 + "".join(top.cells).count("\n")
+    return Layout(separator, names, top.line + header_lines, tuple(notes))
+
+
+def _sample(content: bytes, separator: str) -> list[Row]:
+    rows: list[Row] = []
+    with suppress(csv.Error):  # reported, with its row, when the body is read
+        rows.extend(islice((r for r in split_rows(content, separator) if r.n_filled), SAMPLE_ROWS))
+    return rows
+
+
+def _guess_separator(content: bytes) -> str:
+    """The one that cuts the most rows into the same number of cells."""
+    votes = {separator: _count_even_rows(_sample(content, separator)) for separator in SEPARATORS}
+    # With no votes there is one column, and a tab is the least likely to be inside a cell.
+    return max(votes, key=votes.__getitem__)
+
+
+def _count_even_rows(rows: list[Row]) -> int:
+    split = [index for index, row in enumerate(rows) if len(row.cells) > 1]
+    if not split:
+        return 0
+    widths = [len(row.cells) for row in rows[split[0] :]]
+    count = widths.count(_commonest([width for width in widths if width > 1]))
+    if split[0] == 0:
+        return count if count > 1 or rows[0].n_filled > 1 else 0
+    # Under a first row of one cell, "1,5" is a number and a stray separator is text.
+    one_number_each = all(_is_figure(",".join(row.cells)) for row in rows[1:])
+    if (one_number_each and max(widths) == 2) or count < max(2, len(widths) / 2):
+        return 0
+    return count
+
+
+def _count_titles(rows: list[Row]) -> int:
+    """How many rows stand above the table: they fill few of its columns."""
+    width = _commonest([_reach(row) for row in rows[len(rows) // 2 :]])
+    for index, row in enumerate(rows):
+        is_narrow = len(row.cells) < width
+        is_comment = is_narrow and row.cells[0].startswith("#")
+        if _reach(row) > width / 2 and not is_comment and not _is_caption(rows, index, width):
+            # With no header, a short row that has all its separators is data with gaps.
+            if _is_data(row, rows[index + 1 :]):
+                whole = (i for i, r in enumerate(rows[:index]) if len(r.cells) == len(row.cells))
+                return next(whole, index)
+            return index
+    return 0
+
+
+def _is_caption(rows: list[Row], index: int, width: int) -> bool:
+    """Whether this is a line such as "Exported,2024-05-01", and a full header comes after it."""
+    if _reach(rows[index]) >= width or rows[index].n_filled > 2:
+        return False
+    full = next((i for i in range(index, len(rows)) if _reach(rows[i]) >= width), None)
+    return full is not None and not _is_data(rows[full], rows[full + 1 :])
+
+
+def _is_data(top: Row, below: list[Row]) -> bool:
+    """Whether the first row is evidently one more row like those under it."""
+    figures = [cell.strip() for cell in top.cells if _is_figure(cell)]
+    if _counts_columns(figures):
+        return False
+    if not below:
+        return bool(figures)
+    like = unlike = 0
+    columns = zip_longest(*(row.cells for row in below), fillvalue="")
+    for first, column in zip(map(str.strip, top.cells), columns, strict=False):
+        cells = [cell.strip() for cell in column if not is_gap(cell.strip())]
+        if is_gap(first) or not cells:
+            continue
+        if sum(map(_is_figure, cells)) > len(cells) / 2:
+            if not _is_figure(first):
+                return False
+            like += 1
+        elif first in cells:
+            like += 1
+        elif len(set(cells)) < len(cells) / 2:
+            unlike += 1
+    return like > unlike and (bool(figures) or like > len(top.cells) / 2)
+
+
+def _counts_columns(figures: list[str]) -> bool:
+    """Whether these are the names 0, 1, 2, … that pandas gives, or a run of years."""
+    if len(figures) < 2 or not all(map(str.isdecimal, figures)):
+        return False
+    starts_well = figures[0] == "0" or re.fullmatch(r"(19|20)\d\d", figures[0]) is not None
+    return starts_well and all(float(b) - float(a) == 1 for a, b in pairwise(figures))
+
+
+def _is_figure(cell: str) -> bool:
+    return FIGURE.fullmatch(cell.strip()) is not None
+
+
+def _reach(row: Row) -> int:
+    """The number of cells up to the last that is filled."""
+    return max(index for index, cell in enumerate(row.cells, 1) if cell.strip())
+
+
+def _commonest(counts: list[int]) -> int:
+    return Counter(counts).most_common(1)[0][0]

@@ -1,0 +1,141 @@
+"""Read numbers however they are written: 1234.5, "1.234,5", "$1,234.50", "(12)" or "12%"."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from representer._types import Array
+from representer.tables._arrow import TEXT, distinct, from_numpy, matches, to_numpy
+from representer.tables.gaps import find_gaps
+from representer.tables.table import Table
+
+# Enough cells to see how a column is written, before paying to look at them all.
+SAMPLE_CELLS = 1000
+
+_SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
+_CURRENCY = rf"{_SPACE}*(?:(?:US|R|A|C)?\p{{Sc}}|USD|EUR|GBP|CHF|JPY){_SPACE}*"
+
+
+def _grammar(decimal: str, thousands: str) -> str:
+    group = rf"(?:[{thousands}'’]|{_SPACE})"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d\d)*(?:{group}\d{{3}})+)"  # 12,34,567 is Indian
+    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)"
+    return rf"[-+]?{digits}(?:e[-+]?\d+|{_SPACE}?%)?"
+
+
+GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+
+
+class Reading(NamedTuple):
+    """An attempt to read a column as numbers or as dates."""
+
+    values: Array  # NaN for a gap, and for a cell that could not be read
+    unreadable: Array
+
+
+def read_numbers(table: Table, column: str) -> Array:
+    """A column as float64, with NaN for each gap. Text or an infinite value is an error."""
+    column = table.find(column)
+    return check_numbers(table, column, try_numbers(table, column))
+
+
+def check_numbers(table: Table, column: str, reading: Reading) -> Array:
+    table.reject(column, reading.unreadable, "is not a number. Fix it, or leave the cell empty.")
+    table.reject(column, np.isinf(reading.values), "is infinite. Fix it, or leave the cell empty.")
+    return reading.values
+
+
+def try_numbers(table: Table, column: str) -> Reading:
+    kind = table.data.column(column).type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        values = to_numpy(table.cells(column), np.float64, null=np.nan)
+        return Reading(values, np.zeros(table.n_rows, bool))
+
+    text = table.text(column)
+    filled = ~find_gaps(text)
+    cells = text if filled.all() else text.filter(from_numpy(filled))
+    mark = _decimal_mark(table, column, text) if kind == TEXT else "."
+    values = np.full(table.n_rows, np.nan)
+    values[filled] = _parse(cells, mark)
+    return Reading(values, filled & np.isnan(values))
+
+
+def _parse(cells: pa.Array, mark: str) -> Array:
+    if mark == ".":
+        try:
+            cells[:SAMPLE_CELLS].cast(pa.float64())  # a cast that fails is slow, so fail early
+            return to_numpy(cells.cast(pa.float64()), np.float64)
+        except pa.ArrowInvalid:
+            pass
+    spellings, index = distinct(cells)
+    bare = _undress(spellings)
+    readable = matches(bare, GRAMMARS[mark] + "|[-+]?inf(?:inity)?")
+    plain = bare.filter(from_numpy(readable))
+    plain = pc.replace_substring_regex(plain, rf"[^-+%\w{mark}]", "")
+    # An exponent, not a division, so that 1.1% is exactly the number written 0.011.
+    plain = pc.replace_substring(pc.replace_substring(plain, ",", "."), "%", "e-2")
+    values = np.full(len(spellings), np.nan)
+    values[readable] = to_numpy(plain.cast(pa.float64()), np.float64)
+    return values[index]
+
+
+def _undress(cells: pa.Array) -> pa.Array:
+    """Take off currency signs, and bring every kind of minus to the front."""
+    cells = pc.replace_substring_regex(cells, _CURRENCY, "", max_replacements=1)
+    cells = pc.replace_substring(pc.replace_substring(cells, "−", "-"), "∞", "inf")
+    return pc.replace_substring_regex(cells, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
+
+
+def _decimal_mark(table: Table, column: str, text: pa.Array) -> str:
+    """Ask the column, then the rest of the table, whether "1,234" is more than a thousand."""
+    if mark := _mark_shown(text[:SAMPLE_CELLS]):
+        return mark
+    marked = _with_marks(text)
+    if len(marked) == 0:
+        return "."
+    if mark := _mark_shown(pc.unique(_with_marks(table.whole.text(column)))):
+        return mark
+    if not matches(_undress(pc.unique(marked)), GRAMMARS["."]).any():  # words, not numbers
+        return "."
+    if mark := _mark_of_table(table.whole):
+        return mark
+    if table.separator not in (None, ","):
+        # Semicolons usually come with decimal commas, and tabs come with either.
+        doubtful = "[.,]" if table.separator == ";" else ","
+        table.reject(
+            column,
+            matches(text, rf"\D*\d+{doubtful}\d{{3}}\D*"),
+            "may have decimals or a thousands separator, and no other cell shows which. "
+            "Write it without the separator, or with one more decimal.",
+        )
+    return "."
+
+
+def _with_marks(text: pa.Array) -> pa.Array:
+    """The cells with a point or a comma. Most columns have none, which the bytes show quickly."""
+    characters = text.buffers()[2].to_pybytes()
+    if b"." not in characters and b"," not in characters:
+        return text[:0]
+    return text.filter(pc.match_substring_regex(text, "[.,]"))
+
+
+def _mark_shown(cells: pa.Array) -> str | None:
+    """The decimal mark under which more of these cells are numbers."""
+    bare = _undress(_with_marks(cells))
+    point, comma = (matches(bare, GRAMMARS[mark]) for mark in ".,")
+    if (point == comma).all():
+        return None
+    return "." if point.sum() >= comma.sum() else ","
+
+
+def _mark_of_table(table: Table) -> str | None:
+    """The decimal mark on which the table's columns of numbers agree."""
+    sample = table.take(np.arange(min(table.n_rows, SAMPLE_CELLS)))
+    marks = set()
+    for text in (sample.text(field.name) for field in sample.data.schema if field.type == TEXT):
+        mark = _mark_shown(text)
+        if mark and (find_gaps(text) | matches(_undress(text), GRAMMARS[mark])).all():
+            marks.add(mark)
+    return marks.pop() if len(marks) == 1 else None

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from representer._types import Array
 from representer.tables._arrow import TEXT, from_numpy, matches
 from representer.tables.dates import check_dates, order_shown, try_dates
-from representer.tables.levels import encode_levels, find_levels, level_key
+from representer.tables.levels import encode_levels, level_key
 from representer.tables.numbers import Reading, check_numbers, read_numbers, try_numbers
 from representer.tables.table import Table
 
@@ -64,19 +63,17 @@ class CategoryColumn:
 Column: TypeAlias = NumberColumn | DateColumn | CategoryColumn
 
 
-def infer_column(table: Table, name: str) -> Column:
-    """A column's type. One that is all gaps is a category with no levels."""
-    kind = table.data.column(name).type
-    if not (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
-        numbers = try_numbers(table, name)
-        if holds_numbers(table, name, numbers):
-            check_numbers(table, name, numbers)
-            return NumberColumn(name)
+def infer_quantity(table: Table, name: str) -> NumberColumn | DateColumn | None:
+    """The type of a column of numbers or of dates. Stray text among them is an error."""
+    numbers = try_numbers(table, name)
+    if holds_numbers(table, name, numbers):
+        check_numbers(table, name, numbers)
+        return NumberColumn(name)
     day_first = order_shown(table, name)
     if _is_convincing(table, name, try_dates(table, name, day_first)):
         check_dates(table, name, day_first)
         return DateColumn(name, day_first)
-    return CategoryColumn(name, find_levels(table, name))
+    return None
 
 
 def holds_numbers(table: Table, column: str, reading: Reading) -> bool:

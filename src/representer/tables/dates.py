@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from representer._types import Array
-from representer.tables._arrow import distinct, from_numpy, from_strings, matches, to_numpy
+from representer.tables._arrow import TEXT, distinct, from_numpy, from_strings, matches, to_numpy
 from representer.tables.gaps import find_gaps
 from representer.tables.numbers import Reading
 from representer.tables.table import Table
@@ -50,7 +50,7 @@ def try_dates(table: Table, column: str, day_first: bool | None) -> Reading:
 
 def order_shown(table: Table, column: str) -> bool | None:
     """Whether the day comes before the month, or None if no cell shows it."""
-    if pa.types.is_temporal(table.data.column(column).type):
+    if table.data.column(column).type != TEXT:
         return None
     spellings = pc.unique(table.whole.text(column))
     day, month = (np.isfinite(_parse(spellings, form)) for form in (DAY_FIRST, MONTH_FIRST))
@@ -61,7 +61,7 @@ def check_dates(table: Table, column: str, day_first: bool | None) -> Array:
     """The days, or an error if a cell is no date or depends on an order that is not known."""
     days, unreadable = try_dates(table, column, day_first)
     table.reject(column, unreadable, "is not a date. Write it as YYYY-MM-DD, or leave it empty.")
-    if day_first is None:
+    if day_first is None and _may_be_swapped(table, column):
         swapped = try_dates(table, column, day_first=False).values
         table.reject(
             column,
@@ -70,6 +70,11 @@ def check_dates(table: Table, column: str, day_first: bool | None) -> Array:
             "Write the dates as YYYY-MM-DD.",
         )
     return days
+
+
+def _may_be_swapped(table: Table, column: str) -> bool:
+    is_text = table.data.column(column).type == TEXT
+    return is_text and bool(matches(table.text(column), MONTH_FIRST + _TIME).any())
 
 
 def _parse(text: pa.Array, form: str) -> Array:

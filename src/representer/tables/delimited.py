@@ -34,15 +34,19 @@ def read_delimited(name: str, content: bytes) -> Table:
         raise TableError(f"{name} has a header but no rows of data. Check how it was saved.")
 
     data, lines = _parse_tidy(body, layout) or _parse_untidy(name, body, layout)
-    data = _name_columns(data, layout.names)
-    table = Table(name, data, lines, layout.notes, layout.separator)
+    notes = layout.notes
+    # Two stray quotes make one cell of all the rows between them, and only the user can tell.
+    if (spanning := lines[:-1][np.diff(lines) > 1]).size:
+        notes += (f"{name}, row {spanning[0]:,}: a quoted cell runs over several lines.",)
+    table = Table(name, _name_columns(data, layout.names), lines, notes, layout.separator)
     return _skip_total(_skip_empty_rows(table))
 
 
 def _parse_tidy(body: bytes, layout: Layout) -> tuple[pa.Table, Array] | None:
     """The cells and their line numbers, if each line is one whole row."""
-    has_padded_quotes = b'"' in body and f'{layout.separator} "'.encode() in body
-    if has_padded_quotes or re.search(b'  "|^ "', body[: 1 << 16], re.MULTILINE):
+    # To Arrow, a quote after a space is part of the cell.
+    padded_quote = f'(?m)(^|{re.escape(layout.separator)}) +"'.encode()
+    if b'"' in body and b' "' in body and re.search(padded_quote, body):
         return None
     try:
         data = _parse(body, layout)

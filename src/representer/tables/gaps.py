@@ -8,7 +8,7 @@ from representer.tables._arrow import from_strings, to_numpy
 
 GAPS = frozenset(
     {"", "?", "-", "--", "–", "—", ".", "\\n"}  # \N is how databases dump a null
-    | {"na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "(null)"}
+    | {"na", "n/a", "n.a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "(null)"}
     | {"#n/a", "#na", "#null!"}
 )
 # Among numbers or dates these are gaps too. Among words they may be meant: "none" is an answer.

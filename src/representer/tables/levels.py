@@ -18,8 +18,8 @@ _BOOLEAN_DIGITS = {"false": "0", "true": "1"}
 
 
 def level_key(spelling: str) -> str:
-    """Equal for all the spellings of one level."""
-    key = fold(spelling)
+    """Equal for spellings that differ only in case, spacing or a final full stop."""
+    key = fold(spelling).removesuffix(".")
     whole = _WHOLE_WITH_POINT.fullmatch(key)
     return whole[1] if whole else key
 

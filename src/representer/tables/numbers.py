@@ -44,6 +44,14 @@ def read_numbers(table: Table, column: str) -> Array:
 def check_numbers(table: Table, column: str, reading: Reading) -> Array:
     table.reject(column, reading.unreadable, "is not a number. Fix it, or leave the cell empty.")
     table.reject(column, np.isinf(reading.values), "is infinite. Fix it, or leave the cell empty.")
+    if table.data.column(column).type == TEXT and b"%" in _characters(table.cells(column)):
+        percent = matches(table.text(column), ".*%.*")
+        plain = ~percent & (np.abs(reading.values) > 0)
+        table.reject(
+            column,
+            min(percent, plain, key=np.count_nonzero),
+            "is unlike the other cells: 12% is 0.12. Give a percent sign to all or to none.",
+        )
     return reading.values
 
 
@@ -52,6 +60,9 @@ def try_numbers(table: Table, column: str) -> Reading:
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         values = to_numpy(table.cells(column), np.float64, null=np.nan)
         return Reading(values, np.zeros(table.n_rows, bool))
+    if pa.types.is_temporal(kind):
+        gaps = to_numpy(table.cells(column).is_null(), bool)
+        return Reading(np.full(table.n_rows, np.nan), ~gaps)
 
     text = table.text(column)
     filled = ~find_gaps(text)
@@ -115,10 +126,16 @@ def _decimal_mark(table: Table, column: str, text: pa.Array) -> str:
 
 def _with_marks(text: pa.Array) -> pa.Array:
     """The cells with a point or a comma. Most columns have none, which the bytes show quickly."""
-    characters = text.buffers()[2].to_pybytes()
+    characters = _characters(text)
     if b"." not in characters and b"," not in characters:
         return text[:0]
     return text.filter(pc.match_substring_regex(text, "[.,]"))
+
+
+def _characters(text: pa.Array) -> bytes:
+    """The bytes behind the cells, and perhaps more: good only for ruling a character out."""
+    buffer = text.buffers()[2]
+    return b"" if buffer is None else bytes(buffer)
 
 
 def _mark_shown(cells: pa.Array) -> str | None:

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from representer._types import Array
-from representer.tables.columns import CategoryColumn, Column, infer_column
+from representer.tables._arrow import distinct
+from representer.tables.columns import CategoryColumn, Column, infer_quantity
+from representer.tables.gaps import find_gaps
+from representer.tables.levels import find_levels
 from representer.tables.numbers import try_numbers
 from representer.tables.table import Table, quote
 
@@ -30,16 +33,19 @@ class Schema:
     @classmethod
     def infer(cls, table: Table, columns: Sequence[str]) -> "Schema":
         """Type these columns, leaving out with a note those that can teach nothing."""
-        kept, notes = [], []
+        kept: list[Column] = []
+        notes = []
         for name in dict.fromkeys(table.find_all(columns)):
-            column = infer_column(table, name)
-            if isinstance(column, CategoryColumn):
-                if reason := _why_useless(table, column):
-                    notes.append(f"Left out column {quote(name)}: {reason}.")
-                    continue
+            if quantity := infer_quantity(table, name):
+                kept.append(quantity)
+            elif _identifies_rows(table, name):
+                notes.append(f"Left out column {quote(name)}: nearly every row has its own text.")
+            elif levels := find_levels(table, name):
+                kept.append(CategoryColumn(name, levels))
                 if _is_mostly_numbers(table, name):
                     notes.append(f"Column {quote(name)} mixes numbers and text: it is a category.")
-            kept.append(column)
+            else:
+                notes.append(f"Left out column {quote(name)}: it has no values.")
         return cls(tuple(kept), tuple(notes))
 
     def parse(self, table: Table) -> Array:
@@ -54,15 +60,11 @@ class Schema:
         return values
 
 
-def _why_useless(table: Table, column: CategoryColumn) -> str | None:
-    if not column.levels:
-        return "it has no values"
-    if len(column.levels) < FEWEST_IDENTIFIERS:
-        return None
-    n_filled = np.isfinite(column.parse(table, column.name)).sum()
-    if len(column.levels) >= UNIQUE_SHARE * n_filled:
-        return "nearly every row has its own text, as in an ID or a comment"
-    return None
+def _identifies_rows(table: Table, name: str) -> bool:
+    """Whether the column is like an ID or a comment."""
+    spellings, index = distinct(table.text(name))
+    filled = ~find_gaps(spellings)
+    return bool(filled.sum() >= max(FEWEST_IDENTIFIERS, UNIQUE_SHARE * filled[index].sum()))
 
 
 def _is_mostly_numbers(table: Table, name: str) -> bool:

@@ -1,0 +1,193 @@
+import bz2
+import gzip
+import subprocess
+import sys
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+from representer.errors import TableError
+from representer.tables import Schema, read_numbers, read_table
+
+FILES = Path(__file__).parents[3] / "shared/data/files"
+CLEAN = "age,job,rate\n31,café,1.5\n45,nurse,2.25\n52,nurse,3\n"
+
+
+def cells(table):
+    return {name: table.text(name).to_pylist() for name in table.columns}
+
+
+SAVED_AS = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "declared separator": "sep=:\n" + CLEAN.replace(",", ":"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "spaces": CLEAN.replace(",", " , "),
+    "quotes after spaces": CLEAN.replace(",nurse", ', "nurse"'),
+    "title": "Loans, by age\n\n" + CLEAN,
+    "padded title": "Loans,,\nExported,2024-05-01,\n,,\n" + CLEAN,
+    "comment": "# from the ledger\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n45", "\n\n,,\n  \n45") + "\n\n",
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "separator after the data": "age,job,rate\n31,café,1.5,\n45,nurse,2.25,\n52,nurse,3,\n",
+    "separator after the header": CLEAN.replace("rate", "rate,"),
+    "totals": CLEAN + "Total,,6.75\n",
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"]},
+}
+
+
+@pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
+def test_a_file_reads_the_same_however_it_was_saved(read, content):
+    assert cells(read(content)) == {
+        "age": ["31", "45", "52"],
+        "job": ["café", "nurse", "nurse"],
+        "rate": ["1.5", "2.25", "3"],
+    }
+
+
+@pytest.mark.parametrize("form", ["title", "empty rows", "totals"])
+def test_a_skipped_row_is_noted(read, form):
+    assert read(CLEAN).notes == ()
+    assert "skipped" in read(SAVED_AS[form]).notes[0]
+
+
+@pytest.mark.parametrize(
+    "content", ["31,clerk\n45,nurse\n52,clerk\n", "1,2\n3,4\n5,6\n", "a,x\na,y\nb,x\n"]
+)
+def test_a_file_with_no_header_keeps_its_first_row(read, content):
+    table = read(content)
+    assert (table.columns, table.n_rows) == (("column_1", "column_2"), 3)
+    assert "no header" in table.notes[0]
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "id,2023,2024", "a,5,b"])
+def test_numbers_can_name_columns(read, header):
+    assert read(f"{header}\n5,7,3\n4,9,1\n").columns == tuple(header.split(","))
+
+
+def test_one_column_keeps_its_commas_and_its_gaps(read):
+    assert_array_equal(read_numbers(read("x\n1,5\n\n2,25\n"), "x"), [1.5, np.nan, 2.25])
+
+
+def test_rows_are_numbered_as_an_editor_shows_them(read):
+    table = read('Loans\n\nage,job\n31,"two\nlines"\n\n45,a\nold,b\n')
+    assert table.row_numbers.tolist() == [4, 7, 8]
+    assert any("row 4: a quoted cell" in note for note in table.notes)
+    with pytest.raises(TableError, match=r'loans\.csv, row 8, column "age": "old"'):
+        read_numbers(table.take([2]), "age")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows"),
+        ("age,job\n", "a header but no rows"),
+        ("age,job\n,\n", "no rows"),
+        ("age,age\n1,2\n", 'more than one column is called "age"'),
+        (CLEAN + "60,clerk\n", "row 5: expected 3 cells but found 2"),
+        (CLEAN + "60,clerk,1,5\n", "row 5: expected 3 cells but found 4"),
+        ("a,b\n1,2,3\n4,5,6\n", "row 2: expected 2 cells but found 3"),
+        ('age,job\n31,a\n45,"b\n52,c\n', "row 3: a quote is not closed"),
+        ('age,job\n31,a\n45,"b\n', "row 3: a quote is not closed"),
+        (b"PK\x03\x04\x14\x00", "Excel"),
+        ("% about\n@RELATION loans\n", "ARFF"),
+        (b"\x89PNG\x00\x01", "binary"),
+        (b"PAR1\x15\x04 cut", "Parquet file is damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "compressed file is damaged"),
+    ],
+)
+def test_a_file_that_cannot_be_read_gets_one_line_with_the_cause(read, content, message):
+    with pytest.raises(TableError, match=rf"^loans\.csv.*{message}.*\Z"):
+        read(content)
+
+
+def test_a_source_that_is_no_table_is_named(tmp_path):
+    for source, message in [(tmp_path / "a", "no such file"), (tmp_path, "folder"), ([1], "list")]:
+        with pytest.raises(TableError, match=message):
+            read_table(source)
+
+
+def test_a_name_is_found_exactly_and_then_loosely(read):
+    table = read("Age,age,Job Title\n1,2,a\n")
+    assert (table.find("age"), table.find(" job title")) == ("age", "Job Title")
+    with pytest.raises(TableError, match='any of the columns "Age", "age"'):
+        table.find("AGE")
+    with pytest.raises(TableError, match=r'no column "job titel".*"Job Title"'):
+        table.find("job titel")
+
+
+def test_files_and_frames_of_one_table_give_the_same_values(read, tmp_path):
+    data = pa.table(
+        {
+            "count": [1, None, 3],
+            "amount": [Decimal("1.10"), Decimal("2.375"), None],
+            "job": pa.array(["b", None, "a"]).dictionary_encode(),
+            "owner": [True, False, None],
+            "opened": [date(1970, 1, 3), None, date(1969, 12, 31)],
+            "seen": [datetime(1970, 1, 2, 12), datetime(1970, 1, 1), None],
+        }
+    )
+    data.to_pandas().set_index(pd.Index([7, 3, 4])).to_parquet(tmp_path / "loans.dat")
+    text = read(
+        "count,amount,job,owner,opened,seen\n1,1.1,b,TRUE,1970-01-03,1970-01-02 12:00\n"
+        ",2.375,,FALSE,,1970-01-01\n3,,a,,1969-12-31,\n"
+    )
+    sources = [text, data, data.to_pandas(), pl.from_arrow(data), tmp_path / "loans.dat"]
+    tables = [read_table(source) for source in sources]
+    nan = np.nan
+    expected = [[1, 1.1, 1, 1, 2, 1.5], [nan, 2.375, nan, 0, nan, 0], [3, nan, 0, nan, -1, nan]]
+    for training in tables:
+        schema = Schema.infer(training, training.columns)
+        for scoring in tables:
+            assert_array_equal(schema.parse(scoring), expected)
+
+
+def test_a_frame_may_mix_types_and_number_its_columns():
+    table = read_table(pd.DataFrame({0: [1, "2.5", None], 1: [[1], [2], [3]]}))
+    assert_array_equal(read_numbers(table, "0"), [1, 2.5, np.nan])
+    with pytest.raises(TableError, match='column "1": cells of type'):
+        Schema.infer(table, ["1"])
+
+
+def test_the_whole_job_runs_without_importing_pandas(tmp_path):
+    (tmp_path / "in.csv").write_text('x,when,y\n"1,5",1 May 2024,a\n\n2,,b\n')
+    script = """
+import sys
+from representer.tables import *
+table = read_table("in.csv")
+schema = Schema.infer(table, table.columns)
+write_table("out.parquet", {"x": schema.parse(table)[:, 0]})
+read_table("out.parquet")
+write_table("out.csv", {"y": read_labels(table, "y").classes})
+assert not {"pandas", "scipy", "sklearn", "numba"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.skipif(not FILES.exists(), reason="the shared data files are absent")
+@pytest.mark.parametrize(
+    ("name", "n_rows", "types", "column", "first"),
+    [
+        ("adult-test.csv", 16_281, "NCNCNCCCCCNNNCC", "column_1", 25),
+        ("AirQualityUCI.csv", 9_357, "DC" + 13 * "N", "AH", 0.7578),
+        ("bank-additional-full.csv", 41_188, "NCCCCCCCCCNNNNCNNNNNC", "cons.price.idx", 93.994),
+    ],
+)
+def test_published_files_are_read_whole(name, n_rows, types, column, first):
+    table = read_table(FILES / name)
+    schema = Schema.infer(table, table.columns)
+    assert table.n_rows == n_rows
+    assert "".join(type(column).__name__[0] for column in schema.columns) == types
+    assert read_numbers(table, column)[0] == first

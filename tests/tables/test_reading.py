@@ -161,6 +161,15 @@ def test_a_frame_may_mix_types_and_number_its_columns():
         Schema.infer(table, ["1"])
 
 
+def test_intervals_are_levels_and_durations_are_days():
+    frame = pd.DataFrame(
+        {"band": pd.cut([1, 9], [0, 5, 10]), "wait": pd.to_timedelta([12, 48], "h")}
+    )
+    table = read_table(frame)
+    assert Schema.infer(table, ["band"]).columns[0].levels == ("(0, 5]", "(5, 10]")
+    assert_array_equal(read_numbers(table, "wait"), [0.5, 2])
+
+
 def test_the_whole_job_runs_without_importing_pandas(tmp_path):
     (tmp_path / "in.csv").write_text('x,when,y\n"1,5",1 May 2024,a\n\n2,,b\n')
     script = """

@@ -109,6 +109,7 @@ def test_a_day_that_the_calendar_lacks_is_an_error(column):
         (["US", "NA", "DE", ""], ("DE", "NA", "US")),
         (["yes", "NA", "no", "?"], ("no", "yes")),
         (["None", "some"], ("None", "some")),
+        (["O'Neil", "O’Neil"], ("O'Neil",)),
         (["+", "-"], ("+", "-")),
         (["nurse", " Clerk", "clerk ", "Clerk", "nurse."], ("Clerk", "nurse")),
     ],

@@ -60,6 +60,10 @@ def try_numbers(table: Table, column: str) -> Reading:
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         values = to_numpy(table.cells(column), np.float64, null=np.nan)
         return Reading(values, np.zeros(table.n_rows, bool))
+    if pa.types.is_duration(kind):
+        ticks = to_numpy(table.cells(column).cast(pa.int64()), np.float64, null=np.nan)
+        ticks_a_day = np.timedelta64(1, "D") / np.timedelta64(1, kind.unit)
+        return Reading(ticks / ticks_a_day, np.zeros(table.n_rows, bool))
     if pa.types.is_temporal(kind):
         gaps = to_numpy(table.cells(column).is_null(), bool)
         return Reading(np.full(table.n_rows, np.nan), ~gaps)

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -153,12 +154,13 @@ def _frame_to_arrow(frame: Any) -> pa.Table:
 
 
 def _series_to_arrow(series: Any) -> pa.Array:
-    try:
-        return pa.array(series, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):
-        # Cells of mixed types are read as they would be from a CSV file.
-        cells = zip(series, series.isna(), strict=True)
-        return pa.array([None if gap else str(cell) for cell, gap in cells], TEXT)
+    with suppress(pa.ArrowException, TypeError, OverflowError):
+        array = pa.array(series, from_pandas=True)
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
+            return array
+    # Mixed types, and pandas' own such as intervals, are read as they would be from a CSV file.
+    cells = zip(series, series.isna(), strict=True)
+    return pa.array([None if gap else str(cell) for cell, gap in cells], TEXT)
 
 
 def _from_arrow(name: str, data: pa.Table) -> Table:
@@ -171,7 +173,8 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = column.type
     if pa.types.is_dictionary(kind):
         values = TEXT if pa.types.is_string_view(kind.value_type) else kind.value_type
-        return _plain(column.cast(pa.dictionary(kind.index_type, values)).cast(values))
+        with suppress(pa.ArrowNotImplementedError):  # refused later, if the column is used
+            return _plain(column.cast(pa.dictionary(kind.index_type, values)).cast(values))
     if pa.types.is_string(kind) or pa.types.is_string_view(kind):
         return column.cast(TEXT)
     return column

@@ -17,6 +17,8 @@ from representer.tables._arrow import TEXT, from_numpy, literal
 # Enough to recognise a cell or a list, and short enough to keep a message on a line or two.
 LONGEST_QUOTE = 60
 LONGEST_LIST = 8
+# What autocorrect makes of quotes and hyphens, and what was typed.
+TYPED = str.maketrans("‘’“”–—", "''\"\"--")
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +115,8 @@ class Table:
 
 
 def fold(text: str) -> str:
-    """What is left of a name when case, spacing and the encoding of accents are ignored."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """What is left of a name when case, spacing and typography are ignored."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(TYPED).casefold().split())
 
 
 def printable(text: str) -> str:

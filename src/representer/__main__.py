@@ -1,0 +1,3 @@
+from representer.cli import main
+
+main()

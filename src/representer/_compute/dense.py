@@ -1,0 +1,140 @@
+"""Dense algebra in tiles on our pool. A "whitener" of A is W = L⁻¹, where A = L Lᵀ."""
+
+import numpy as np
+
+from representer._compute.jit import loop, reduction
+from representer._compute.threads import parallel_map, spans
+from representer._types import Array
+
+# Tiles this wide keep BLAS near its peak, and still give every thread several.
+_TILE = 256
+# Below this many multiplications, waking a second thread costs more than it saves.
+_SMALL_PRODUCT = 4e6
+# A matrix this small is factored by one compiled loop, and a larger one by halves.
+_LEAF = 96
+
+
+def product(A: Array, B: Array) -> Array:
+    """A B."""
+    if A.size * B.shape[1] < _SMALL_PRODUCT:
+        return A @ B
+    out = np.empty((A.shape[0], B.shape[1]), np.result_type(A, B))
+    parallel_map(lambda rows: np.matmul(A[rows], B, out=out[rows]), _tiles(len(A)))
+    return out
+
+
+def lower_product(W: Array, B: Array) -> Array:
+    """W B for a lower triangular W, skipping its zeros."""
+    if W.size * B.shape[1] < _SMALL_PRODUCT:
+        return W @ B
+    out = np.empty((W.shape[0], B.shape[1]), np.result_type(W, B))
+    parallel_map(
+        lambda rows: np.matmul(W[rows, : rows.stop], B[: rows.stop], out=out[rows]),
+        spans(len(W), min(_TILE, len(W) // 4 + 1))[::-1],
+    )
+    return out
+
+
+def gram(A: Array) -> Array:
+    """A Aᵀ."""
+    if A.size * len(A) < 2 * _SMALL_PRODUCT:
+        return A @ A.T
+    out = np.empty((len(A), len(A)), A.dtype)
+
+    def fill(pair: tuple[slice, slice]) -> None:
+        rows, columns = pair
+        tile = A[rows] @ A[columns].T
+        out[rows, columns], out[columns, rows] = tile, tile.T
+
+    tiles = _tiles(len(A), 2 * _TILE)
+    below = [(rows, columns) for i, rows in enumerate(tiles) for columns in tiles[:i]]
+    parallel_map(fill, below + [(rows, rows) for rows in tiles])
+    return out
+
+
+def _tiles(total: int, longest: int = _TILE) -> list[slice]:
+    return spans(total, min(longest, (total + 1) // 2))
+
+
+def whitener(A: Array, floor: Array) -> Array:
+    """The whitener of A. A coordinate whose squared pivot is not above its `floor` is left out:
+    its row and column are zero.
+    """
+    if len(A) <= _LEAF:
+        return _whiten_leaf(np.array(A, np.float64, order="C"), np.ascontiguousarray(floor, float))
+    half = len(A) // 2
+    first = whitener(A[:half, :half], floor[:half])
+    cross = lower_product(first, A[:half, half:])
+    return bordered(first, cross, whitener(A[half:, half:] - gram(cross.T), floor[half:]))
+
+
+def bordered(first: Array, cross: Array, second: Array) -> Array:
+    """The whitener of [[A, B], [Bᵀ, C]].
+
+    `first` is that of A, `cross` is `first @ B`, and `second` is that of C − crossᵀ cross.
+    """
+    old, new = len(first), len(second)
+    out = np.empty((old + new, old + new))
+    out[:old, :old], out[:old, old:], out[old:, old:] = first, 0, second
+    out[old:, :old] = product(-lower_product(second, cross.T), first)
+    return out
+
+
+@reduction
+def _whiten_leaf(A: Array, floor: Array) -> Array:
+    size = len(A)
+    W = np.zeros((size, size))
+    for i in range(size):
+        for j in range(i + 1):
+            rest = A[i, j]
+            for k in range(j):
+                rest -= A[i, k] * A[j, k]
+            A[i, j] = rest / A[j, j] if j < i else np.sqrt(rest if rest > floor[i] else np.inf)
+        W[i, i] = 1.0
+        for j in range(i):
+            for k in range(j + 1):
+                W[i, k] -= A[i, j] * W[j, k]
+        for k in range(i + 1):
+            W[i, k] /= A[i, i]
+    return W
+
+
+@loop
+def pick_by_gain(S: Array, gradient: Array, floor: Array, count: int) -> Array:
+    """Up to `count` pivots of a Cholesky factor of S, each with the largest ‖gⱼ‖²/Sⱼⱼ left.
+
+    `gradient` has a row for each function. A pivot at or below its `floor` is never taken.
+    """
+    size = len(S)
+    gradient = gradient.copy()
+    left = np.diag(S).copy()
+    factor = np.empty((count, size))
+    picks = np.empty(count, np.int64)
+    for done in range(count):
+        gain = np.zeros(size)
+        for row in gradient:
+            for j in range(size):
+                gain[j] += row[j] * row[j]
+        best, top = -1, -1.0
+        for j in range(size):
+            if left[j] > floor[j] and gain[j] / left[j] > top:
+                best, top = j, gain[j] / left[j]
+        if best < 0:
+            return picks[:done]
+        column = S[best].copy()
+        for earlier in factor[:done]:
+            share = earlier[best]
+            for j in range(size):
+                column[j] -= share * earlier[j]
+        scale = 1.0 / np.sqrt(left[best])
+        for j in range(size):
+            column[j] *= scale
+            factor[done, j] = column[j]
+            left[j] -= column[j] * column[j]
+        for row in gradient:
+            share = row[best] * scale
+            for j in range(size):
+                row[j] -= share * column[j]
+        left[best] = -np.inf
+        picks[done] = best
+    return picks

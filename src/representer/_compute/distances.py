@@ -1,0 +1,94 @@
+"""Blocks of a distance kernel in one sweep: inner products and the scalar function, in registers.
+
+Rows are packed in panels, one vector wide: `panels[p, k, lane]` is column k of row p·lanes + lane,
+and the last k holds −½‖row‖². So ½d² = −(x·z + both last entries).
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from representer._compute.jit import loop, scalar
+from representer._compute.simd import BYTES, exp2, if_less, load, sqrt, store
+from representer._types import Array
+
+# The panels swept for each group of rows: they should stay in the second-level cache.
+_SWEEP_BYTES = 2**17
+_LOG2_E = math.log2(math.e)
+
+
+def pack(X: Array, origin: Array, scale: float, dtype: DTypeLike) -> Array:
+    """Panels of (X − origin)·scale. The subtraction comes before any rounding."""
+    lanes = BYTES // np.dtype(dtype).itemsize
+    panels = np.empty((-(-len(X) // lanes), X.shape[1] + 1, lanes), dtype)
+    _pack(np.ascontiguousarray(X, np.float64), origin, scale, panels)
+    return panels
+
+
+@loop
+def _pack(X: Array, origin: Array, scale: float, panels: Array) -> None:
+    (n, width), lanes = X.shape, panels.shape[2]
+    for p in range(len(panels)):
+        for lane in range(lanes):
+            row = min(p * lanes + lane, n - 1)
+            for k in range(width):
+                panels[p, k, lane] = (X[row, k] - origin[k]) * scale
+        start = p * (width + 1) * lanes
+        column = load(panels, start)
+        squares = column * column
+        for k in range(1, width):
+            column = load(panels, start + k * lanes)
+            squares = squares + column * column
+        store(panels, start + width * lanes, lanes, -0.5 * squares)
+
+
+@scalar
+def _radial(exponent: Any) -> Any:
+    return exp2(if_less(0.0, exponent, 0.0, exponent))
+
+
+@scalar
+def _matern(exponent: Any, norms: Any, shape: tuple[float, float, float]) -> Any:
+    linear, quadratic, noise = shape
+    # The square root would magnify what cancellation leaves of a zero distance.
+    distance = sqrt(if_less(noise * norms, exponent, 0.0, -2.0 * exponent))
+    return (1.0 + distance * (linear + distance * quadratic)) * exp2(-_LOG2_E * distance)
+
+
+@loop
+def fill(A: Array, B: Array, shape: tuple[float, float, float] | None, out: Array) -> None:
+    """Write 2^(−d²/2) between two sets of panels, or with `shape` (1 + a·d + b·d²)·e^(−d).
+
+    `shape` is (a, b, the relative error of d²).
+    """
+    (n, m), width, lanes = out.shape, A.shape[1] - 1, BYTES // out.itemsize
+    sweep = max(1, _SWEEP_BYTES // (BYTES * (width + 1)))
+    left = A.reshape(-1)
+    for first in range(0, len(B), sweep):
+        for i in range(0, n, 4):
+            x = np.uintp(i // lanes * (width + 1) * lanes + i % lanes)
+            one, two, three = np.uintp(1), np.uintp(2), np.uintp(3)
+            x_end = x + np.uintp(width * lanes)
+            for p in range(first, min(first + sweep, len(B))):
+                z = p * (width + 1) * lanes
+                norm = load(B, z + width * lanes)
+                n0, n1 = norm + left[x_end], norm + left[x_end + one]
+                n2, n3 = norm + left[x_end + two], norm + left[x_end + three]
+                s0, s1, s2, s3 = n0, n1, n2, n3
+                for k in range(width):
+                    column, at = load(B, z + k * lanes), x + np.uintp(k * lanes)
+                    s0, s1 = s0 + left[at] * column, s1 + left[at + one] * column
+                    s2, s3 = s2 + left[at + two] * column, s3 + left[at + three] * column
+                if shape is None:
+                    s0, s1, s2, s3 = _radial(s0), _radial(s1), _radial(s2), _radial(s3)
+                else:
+                    s0, s1 = _matern(s0, n0, shape), _matern(s1, n1, shape)
+                    s2, s3 = _matern(s2, n2, shape), _matern(s3, n3, shape)
+                # Rows past the end are copies of the last, so they may be written over it.
+                j = p * lanes
+                store(out, i * m + j, m - j, s0)
+                store(out, min(i + 1, n - 1) * m + j, m - j, s1)
+                store(out, min(i + 2, n - 1) * m + j, m - j, s2)
+                store(out, min(i + 3, n - 1) * m + j, m - j, s3)

@@ -1,0 +1,58 @@
+"""How loops are compiled: serial, free of the GIL, and cached on disk wherever that is possible."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+
+Loop = Callable[..., Any]
+
+# Fused multiply-add changes only the last bit. Reordering is what lets a sum use vector lanes.
+# Nothing here lets the compiler assume that values are finite.
+_FUSE = {"contract"}
+_FUSE_AND_REORDER = {"contract", "reassoc", "nsz"}
+
+
+def scalar(function: Loop) -> Loop:
+    """Compile a function of scalars, to be inlined into the loops that call it."""
+    return numba.njit(fastmath=_FUSE, error_model="numpy", forceinline=True)(function)
+
+
+def loop(function: Loop) -> Loop:
+    """Compile a loop whose arithmetic happens in the order written."""
+    return _compile(function, _FUSE)
+
+
+def reduction(function: Loop) -> Loop:
+    """Compile a loop whose sums may be reordered."""
+    return _compile(function, _FUSE_AND_REORDER)
+
+
+def _compile(function: Loop, fastmath: set[str]) -> Loop:
+    compiled = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy")(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # Neither the install nor the home folder can be written.
+        configured = numba.config.CACHE_DIR
+        with suppress(OSError, RuntimeError):
+            numba.config.CACHE_DIR = _private_temporary_folder()
+            compiled.enable_caching()
+        numba.config.CACHE_DIR = configured
+    return compiled
+
+
+def _private_temporary_folder() -> str:
+    """A cache holds code that we will run, so nobody else may be able to write to it."""
+    if not hasattr(os, "getuid"):
+        raise OSError("the owner of a folder cannot be checked")
+    folder = Path(tempfile.gettempdir()) / f"representer-cache-{os.getuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise OSError(f"{folder} is not private")
+    return str(folder)

@@ -1,0 +1,65 @@
+"""Products of a kernel block with float64 coefficients.
+
+One pass over a block is bound by memory, so summing a float32 block in float64 costs nothing,
+and it keeps the objective smooth enough to converge on. Many columns at once go to BLAS.
+"""
+
+import numpy as np
+
+from representer._compute.jit import reduction
+from representer._types import Array
+
+# Smaller terms cannot change a float32 sum that matters, and their products would be subnormal.
+_NEGLIGIBLE = 1e-18
+
+
+def times(K: Array, V: Array) -> Array:
+    """K V, in float64."""
+    if V.shape[1] > 1 or K.dtype == np.float64:
+        return (K @ _in_precision(V, K)).astype(np.float64, copy=False)
+    return _dot_rows(K, np.ascontiguousarray(V[:, 0]))[:, None]
+
+
+def transpose_times(K: Array, V: Array) -> Array:
+    """Kᵀ V, in float64."""
+    if V.shape[1] > 1 or K.dtype == np.float64:
+        return (K.T @ _in_precision(V, K)).astype(np.float64, copy=False)
+    return _combine_rows(K, np.ascontiguousarray(V[:, 0]))[:, None]
+
+
+def _in_precision(V: Array, K: Array) -> Array:
+    return V if K.dtype == V.dtype else np.where(np.abs(V) < _NEGLIGIBLE, 0, V).astype(K.dtype)
+
+
+@reduction
+def _dot_rows(K: Array, v: Array) -> Array:
+    out = np.empty(K.shape[0])
+    whole = K.shape[0] - K.shape[0] % 4
+    for i in range(0, whole, 4):
+        a = b = c = d = 0.0
+        for j in range(v.size):
+            a += K[i, j] * v[j]
+            b += K[i + 1, j] * v[j]
+            c += K[i + 2, j] * v[j]
+            d += K[i + 3, j] * v[j]
+        out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
+    for i in range(whole, K.shape[0]):
+        a = 0.0
+        for j in range(v.size):
+            a += K[i, j] * v[j]
+        out[i] = a
+    return out
+
+
+@reduction
+def _combine_rows(K: Array, v: Array) -> Array:
+    out = np.zeros(K.shape[1])
+    whole = v.size - v.size % 4
+    for i in range(0, whole, 4):
+        a, b, c, d = v[i], v[i + 1], v[i + 2], v[i + 3]
+        for j in range(out.size):
+            out[j] += a * K[i, j] + b * K[i + 1, j] + c * K[i + 2, j] + d * K[i + 3, j]
+    for i in range(whole, v.size):
+        for j in range(out.size):
+            out[j] += v[i] * K[i, j]
+    return out

@@ -1,0 +1,186 @@
+"""A short vector type for compiled loops, with `exp` and `log1p` on it.
+
+Left to itself the compiler vectorises only innermost loops, which cannot keep a tile of a matrix
+product in registers. A `Vector` is 64 bytes of float32 or float64, and LLVM maps it to whatever
+registers the processor has. Scalars mix with vectors as they do with arrays.
+
+Numba's cache notices a change only in a loop's own file: after editing this one, clear it.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from representer._compute.jit import scalar
+
+BYTES = 64
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.lanes = dtype, BYTES * 8 // dtype.bitwidth
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        lane = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(lane, kind.lanes))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, kind: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    blank, index = context.get_value_type(kind)(None), ir.IntType(32)
+    first = builder.insert_element(blank, context.cast(builder, value, given, kind.dtype), index(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(index, kind.lanes)(None))
+
+
+def _lanewise(emit: Callable[..., Any], *given: Any) -> tuple[Any, Any]:
+    """The signature and code of an operation on vectors, with any scalars spread over the lanes."""
+    kind = next(each for each in given if isinstance(each, Vector))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_spread(context, builder, *pair, kind) for pair in pairs))
+
+    return kind(*given), generate
+
+
+def _define(operation: Any, instruction: str) -> None:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return getattr(builder, instruction)(a, b, flags=["contract"])
+
+    apply = intrinsic(lambda _, a, b: _lanewise(emit, a, b))
+
+    @overload(operation, jit_options={"forceinline": True})
+    def _(a, b):  # type: ignore[no-untyped-def]  # Numba compares this signature with the lambda's.
+        return (lambda a, b: apply(a, b)) if Vector in (type(a), type(b)) else None
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+@intrinsic
+def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where a < b. A NaN is never less."""
+
+    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+    return _lanewise(emit, a, b, then, otherwise)
+
+
+@intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        name = f"llvm.sqrt.v{x.lanes}f{x.dtype.bitwidth}"
+        signature = ir.FunctionType(value.type, [value.type])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, signature, name), [value]
+        )
+
+    return _lanewise(emit, x)
+
+
+def _place(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = context.get_value_type(Vector(array_type.dtype))
+    return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """The vector that begins at flat index `start` of a contiguous array. Nothing is checked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_place(context, builder, array, *values), align=1)
+
+    return Vector(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, count: Any, vector: Any) -> Any:
+    """Write the first `count` lanes, or all if it is larger, from flat index `start`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place, (count, value) = _place(context, builder, array, *values[:2]), values[2:]
+        with builder.if_else(builder.icmp_signed(">=", count, count.type(vector.lanes))) as (
+            full,
+            part,
+        ):
+            with full:
+                builder.store(value, place, align=1)
+            with part:
+                spilled = cgutils.alloca_once_value(builder, value)
+                cgutils.raw_memcpy(builder, place, spilled, count, BYTES // vector.lanes)
+
+    return types.none(array, types.intp, types.intp, vector), generate
+
+
+@intrinsic
+def _power_of_two(_: Any, rounded: Any) -> Any:
+    """2ⁿ, from a float whose low bits hold n plus the exponent's bias."""
+    bits = ir.VectorType(ir.IntType(rounded.dtype.bitwidth), rounded.lanes)
+    shift = bits([np.finfo(str(rounded.dtype)).nmant] * rounded.lanes)
+
+    def emit(builder: Any, value: Any) -> Any:
+        return builder.bitcast(builder.shl(builder.bitcast(value, bits), shift), value.type)
+
+    return _lanewise(emit, rounded)
+
+
+@scalar
+def _polynomial(terms: tuple[float, ...], x: Any) -> Any:
+    """An even number of terms, highest first, as two chains that the processor runs side by side."""
+    square = x * x
+    odd, even = terms[0] * square + terms[2], terms[1] * square + terms[3]
+    for k in range(4, len(terms), 2):
+        odd, even = odd * square + terms[k], even * square + terms[k + 1]
+    return odd * x + even
+
+
+def exp2(x: Any) -> Any:
+    """2ˣ for x ≤ 0, to 3e-7 in float32 and 4e-14 in float64. Only compiled code can call it."""
+    raise NotImplementedError
+
+
+@overload(exp2, jit_options={"forceinline": True})
+def _exp2(x):  # type: ignore[no-untyped-def]
+    # Results stop where even their squares are not yet subnormal, which would slow all that follows.
+    floor, degree, bias = (-60.0, 5, 127) if x.dtype == types.float32 else (-450.0, 9, 1023)
+    # Adding this rounds to a whole number, and leaves it with the bias in the sum's low bits.
+    rounder = 1.5 * 2.0 ** np.finfo(str(x.dtype)).nmant + bias
+    # Interpolating (2ʳ − 1)/r at Chebyshev's nodes on |r| ≤ ½ keeps 2⁰ exact.
+    nodes = np.cos(np.pi * (np.arange(degree) + 0.5) / degree) / 2
+    quotient = np.expm1(nodes * math.log(2)) / nodes
+    terms = (*np.linalg.solve(np.vander(nodes), quotient).tolist(), 1.0)
+
+    def compute(x):  # type: ignore[no-untyped-def]
+        x = if_less(x, floor, floor, x)
+        rounded = x + rounder
+        return _polynomial(terms, x - (rounded - rounder)) * _power_of_two(rounded)
+
+    return compute
+
+
+# log(1 + x) = 2 atanh(s) with s = x / (2 + x) ≤ 1/3, so 16 terms reach double precision.
+_ATANH = tuple(2.0 / (2 * k + 1) for k in reversed(range(16)))
+
+
+@scalar
+def log1p(x: Any) -> Any:
+    """log(1 + x) for 0 ≤ x ≤ 1."""
+    s = x / (2.0 + x)
+    return s * _polynomial(_ATANH, s * s)

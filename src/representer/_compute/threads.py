@@ -1,0 +1,125 @@
+"""The one thread pool. Work is cut into the same pieces for any number of threads.
+
+While it works, BLAS is held to one thread: two pools that both spin on the same cores are slower
+than either alone.
+"""
+
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Pool:
+    """Process-wide state: the workers, and a count of the calls that are holding BLAS."""
+
+    def __init__(self) -> None:
+        self.blas: Any = None
+        self.holders = 0
+        self.blas_limit: Any = None
+        self.allowed = 1
+        self.restart()
+
+    def restart(self) -> None:
+        """Start afresh. A forked child inherits neither threads nor a usable lock."""
+        if self.holders:
+            self.blas_limit.restore_original_limits()
+        self.holders = 0
+        self.lock = threading.Lock()
+        self.workers = ThreadPoolExecutor(_usable_cores(), "representer")
+        self.local = threading.local()
+
+    @contextmanager
+    def hold_blas(self) -> Iterator[int]:
+        """Limit BLAS to one thread, and yield the number that the user had allowed it."""
+        with self.lock:
+            if self.blas is None:
+                self.blas = ThreadpoolController().select(user_api="blas")
+            if not self.holders:
+                limits = [library.num_threads for library in self.blas.lib_controllers]
+                self.allowed = min([_usable_cores(), *filter(None, limits)])
+                self.blas_limit = self.blas.limit(limits=1)
+            self.holders += 1
+        try:
+            yield self.allowed
+        finally:
+            with self.lock:
+                self.holders -= 1
+                if not self.holders:
+                    self.blas_limit.restore_original_limits()
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.restart)
+
+
+@contextmanager
+def using(n_jobs: int | None) -> Iterator[None]:
+    """Run the block on `n_jobs` threads, counted as in joblib.
+
+    None keeps the choice of an enclosing block, or else follows the BLAS limit, so that
+    threadpoolctl, OMP_NUM_THREADS and joblib's workers are all honoured.
+    """
+    outer = getattr(_pool.local, "threads", None)
+    with _pool.hold_blas() as allowed:
+        if n_jobs is None:
+            _pool.local.threads = outer or allowed
+        else:
+            _pool.local.threads = max(1, n_jobs if n_jobs > 0 else _usable_cores() + 1 + n_jobs)
+        try:
+            yield
+        finally:
+            _pool.local.threads = outer
+
+
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`function` of each item, in order. The caller works too, so Ctrl-C lands between items."""
+    threads = getattr(_pool.local, "threads", None)
+    if threads is None:
+        with using(None):
+            return parallel_map(function, items)
+    if threads == 1 or len(items) < 2:
+        return [function(item) for item in items]
+
+    results: list[Any] = [None] * len(items)
+    tickets = itertools.count()
+    failed = threading.Event()
+
+    def drain() -> None:
+        _pool.local.threads = 1  # A map inside a map runs in place.
+        try:
+            while (ticket := next(tickets)) < len(items) and not failed.is_set():
+                results[ticket] = function(items[ticket])
+        except BaseException:
+            failed.set()
+            raise
+
+    helpers = [_pool.workers.submit(drain) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        drain()
+    finally:
+        _pool.local.threads = threads
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return results
+
+
+def spans(total: int, longest: int) -> list[slice]:
+    """Cut range(total) into equal slices of at most `longest`: one, or an even number of them."""
+    count = -(-total // max(1, longest))
+    count += count % 2 if 1 < count < total else 0
+    return [slice(total * i // count, total * (i + 1) // count) for i in range(count)]

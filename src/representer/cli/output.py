@@ -1,0 +1,85 @@
+"""What the commands print."""
+
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+_METHODS = {"ivm": "Import vector machine"}
+_MEASURES = {"log_loss": ("log loss", ".4f"), "error": ("error", ".2%"), "auc": ("AUC", ".4f")}
+_SOURCES = {
+    "held-out": "On {:,} held-out rows, which chose nothing (the model was then refitted with them):",
+    "validation": "On the {:,} validation rows. They chose the settings, so this is optimistic:",
+    "training": "On the {:,} training rows, as too few could be held out. This is optimistic:",
+}
+_SYMBOLS = {"gamma": "γ", "lam": "λ"}
+_MOST_NAMES = 30
+
+
+def tell(message: str) -> None:
+    click.echo(message, err=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, str], None] | None]:
+    """A bar on a terminal, and nothing in a pipe."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda share, status: bar.update(task, completed=share, description=status)
+
+
+def describe(facts: dict[str, Any]) -> str:
+    """`Model.describe()` for a person."""
+    settings = [
+        f"{_SYMBOLS.get(name, name)} = {value:.3g}" if name != "kernel" else f"{value} kernel"
+        for name, value in facts["settings"].items()
+    ]
+    fields = {
+        "rows": f"{facts['n_rows']:,} from {facts['table']}",
+        "classes": _names(facts["classes"]),
+        "columns": _names(facts["features"]),
+        "points": f"{facts['points']:,}",
+        "settings": ", ".join([*settings, f"seed {facts['seed']}"]),
+    }
+    lines = [f"{_METHODS[facts['method']]} for {facts['target']}"]
+    for name, text in fields.items():
+        lines += textwrap.wrap(text, 100, initial_indent=f"  {name:10}", subsequent_indent=" " * 12)
+    lines += ["", *_quality(facts["quality"]), ""]
+    lines += [f"Note: {note}" for note in facts["notes"]]
+    if facts["timed_out"]:
+        lines.append(
+            "Note: the time limit cut the fit short. This is the best model found by then."
+        )
+    if facts["holds_training_rows"]:
+        lines.append(
+            "The model holds training rows (its points). Treat its file as you treat the table."
+        )
+    # Names come from the user's table, and must not be able to drive the terminal.
+    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+
+
+def _names(names: list[Any]) -> str:
+    rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(map(str, names[:_MOST_NAMES])) + rest
+
+
+def _quality(quality: dict[str, Any]) -> list[str]:
+    shown = [(key, *_MEASURES[key]) for key in quality["model"]]
+    lines = [_SOURCES[quality["source"]].format(quality["n_rows"])]
+    lines.append(" " * 22 + "".join(f"{title:>10}" for _, title, _ in shown))
+    for name, row in {
+        "this model": quality["model"],
+        "logistic regression": quality["baseline"],
+    }.items():
+        lines.append(f"  {name:20}" + "".join(f"{row[key]:>10{form}}" for key, _, form in shown))
+    return lines

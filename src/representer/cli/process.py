@@ -1,0 +1,48 @@
+"""How the process ends: one line and a non-zero exit for bad input, and at once on Ctrl-C."""
+
+import os
+import signal
+import sys
+import warnings
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import click
+
+from representer._atomic import discard_unfinished
+from representer.cli.commands import command_line
+from representer.errors import RepresenterError
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, _interrupted)
+    signal.signal(signal.SIGTERM, _interrupted)
+    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError):  # A console that lacks λ should still get the rest.
+            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        command_line.main(prog_name="representer", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except RepresenterError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError:
+        _fail("Out of memory. Try fewer rows, or a smaller --max-points.")
+
+
+def _fail(message: str, code: int = 1) -> NoReturn:
+    click.echo(f"Error: {' '.join(message.splitlines())}", err=True)
+    sys.exit(code)
+
+
+def _interrupted(number: int, frame: Any) -> NoReturn:
+    """Unwinding would wait for threads, and an exception raised inside a compiler callback is lost."""
+    discard_unfinished()
+    clear_bar_and_show_cursor = b"\r\x1b[2K\x1b[?25h" if os.isatty(2) else b""
+    os.write(2, clear_bar_and_show_cursor + b"Stopped.\n")
+    os._exit(128 + number)

@@ -1,0 +1,122 @@
+"""Checks of what a caller passes. Code beneath the estimators trusts what comes out of here."""
+
+import copy
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import validate_data
+
+from representer import kernels
+from representer._compute.matrices import is_sparse, total_variance
+from representer._types import Array, Matrix
+
+POSITIVE = Interval(Real, 0, None, closed="neither")
+NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
+COUNT = Interval(Integral, 1, None, closed="left")
+
+KERNEL_CONSTRAINTS = {
+    "kernel": [
+        StrOptions({"rbf", "matern", "poly", "linear", "precomputed"}),
+        kernels.Kernel,
+        callable,
+    ],
+    "gamma": [StrOptions({"scale", "auto"}), NOT_NEGATIVE],
+    "degree": [Interval(Integral, 0, None, closed="left")],
+    "coef0": [Interval(Real, None, None, closed="neither")],
+}
+RUN_CONSTRAINTS = {
+    "max_time": [NOT_NEGATIVE, None],
+    "n_jobs": [COUNT, Interval(Integral, None, -1, closed="right"), None],
+    "random_state": ["random_state"],
+}
+LAM_CONSTRAINTS = {"lam": [StrOptions({"auto"}), POSITIVE]}
+CLASS_CONSTRAINTS = {"class_weight": [dict, StrOptions({"balanced"}), None]}
+
+# A sparse matrix this full, or this narrow, is quicker dense and not much larger.
+_DENSE_SHARE, _NARROW = 0.1, 64
+
+
+def check_rows(estimator: Any, X: Any, reset: bool = False) -> Matrix:
+    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+    return tidy(X)
+
+
+def tidy(X: Matrix) -> Matrix:
+    """Sparse rows as a CSR array with no repeated entries. The caller's is never changed."""
+    if not is_sparse(X):
+        return X
+    from scipy import sparse
+
+    X = sparse.csr_array(X, copy=True)
+    X.sum_duplicates()
+    return X
+
+
+def dense_if_cheap(X: Matrix) -> Matrix:
+    if is_sparse(X) and (X.shape[1] <= _NARROW or X.nnz >= _DENSE_SHARE * X.shape[0] * X.shape[1]):
+        return X.toarray()
+    return X
+
+
+def check_weight(sample_weight: Any, n_rows: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weight = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weight.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows.")
+    if weight.min() < 0:
+        raise ValueError(f"sample_weight is negative at row {weight.argmin()}.")
+    if not weight.any():
+        raise ValueError("Every sample_weight is zero: at least one weight must be non-zero.")
+    return weight
+
+
+def class_factors(class_weight: Any, labels: Array, totals: Array) -> Array:
+    """What each label's weights are multiplied by, given their totals. "balanced" evens those."""
+    if class_weight == "balanced":
+        present = totals > 0
+        return totals.sum() / present.sum() / np.where(present, totals, np.inf)
+    given: Mapping[Any, float] = class_weight or {}
+    names = labels.tolist()
+    # A class may be absent from one fold of a cross-validation. A misspelt one leaves a gap too.
+    if (unknown := [key for key in given if key not in names]) and not set(names) <= set(given):
+        raise ValueError(f"class_weight names {unknown}, but the classes are {names}.")
+    factors = np.array([given.get(name, 1.0) for name in names], float)
+    if not (np.isfinite(factors) & (factors >= 0)).all():
+        raise ValueError(f"class_weight must hold numbers of zero or more, not {class_weight}.")
+    return factors
+
+
+def is_precomputed(kernel: Any) -> bool:
+    return isinstance(kernel, kernels.Precomputed) or kernel == "precomputed"
+
+
+def resolve_kernel(estimator: Any, X: Matrix, weight: Array) -> kernels.Kernel:
+    """The estimator's `kernel`, `gamma`, `degree` and `coef0` as an object of its own."""
+    kernel, gamma = estimator.kernel, estimator.gamma
+    if isinstance(kernel, kernels.Kernel):
+        return copy.deepcopy(kernel)
+    if callable(kernel):
+        return kernels.Function(kernel)
+    if kernel == "linear":
+        return kernels.Linear()
+    if gamma == "scale":
+        with np.errstate(over="ignore", invalid="ignore"):
+            variance = total_variance(X, weight)
+        gamma = 1 / variance if variance > 1e-300 else 1.0
+    gamma = 1 / X.shape[1] if gamma == "auto" else float(gamma)
+    if kernel == "poly":
+        return kernels.Polynomial(int(estimator.degree), gamma, float(estimator.coef0))
+    return kernels.Radial(gamma) if kernel == "rbf" else kernels.Matern(gamma)
+
+
+def seed_of(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))

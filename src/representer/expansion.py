@@ -1,0 +1,53 @@
+"""The fitted function f(x) = b + Σⱼ αⱼ K(x, zⱼ): all that scoring and saving need."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from representer._compute.matrices import is_sparse, to_dense
+from representer._compute.threads import parallel_map
+from representer._types import Array, Matrix
+from representer.kernels.base import Kernel, origin_of, tiles
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """`coef` is (points,) with a scalar `intercept`, or (points, functions) with one for each."""
+
+    kernel: Kernel
+    points: Matrix
+    coef: Array
+    intercept: Array | float
+
+    def __post_init__(self) -> None:
+        expected = (self.points.shape[0], *np.shape(self.intercept))
+        if self.points.ndim != 2 or self.coef.shape != expected:
+            raise ValueError(f"The coefficients have shape {self.coef.shape}, not {expected}.")
+
+    def __call__(self, X: Matrix) -> Array:
+        """f at each row. It is computed in float64, so a row's score does not depend on its batch."""
+        X = X if is_sparse(X) else np.asarray(X, np.float64)
+        scores = np.zeros((X.shape[0], *self.coef.shape[1:]))
+
+        def score(rows: slice) -> None:
+            origin, points = self._embedded
+            part = X[rows] if origin is None else to_dense(X[rows])
+            K = np.empty((part.shape[0], len(self.coef)))
+            self.kernel.fill(self.kernel.embed(part, origin, np.float64), points, K)
+            np.matmul(K, self.coef, out=scores[rows])
+
+        if len(self.coef):
+            parallel_map(score, tiles(len(scores), max(self.points.shape)))
+        scores += self.intercept
+        return scores
+
+    def squared_norm(self) -> float:
+        """‖h‖² = αᵀKα, summed over the functions."""
+        return float(np.vdot(self.coef, self(self.points) - self.intercept))
+
+    @cached_property
+    def _embedded(self) -> tuple[Array | None, Any]:
+        origin = origin_of(self.points)
+        return origin, self.kernel.embed(self.points, origin, np.float64)

@@ -1,0 +1,20 @@
+"""Kernels. Add them, multiply them, scale them, and point them at columns with `.on`."""
+
+from representer.kernels.base import Columns, Constant, Kernel, Product, Sum
+from representer.kernels.distance import Matern, Radial
+from representer.kernels.given import Function, Precomputed
+from representer.kernels.inner_product import Linear, Polynomial
+
+__all__ = [
+    "Columns",
+    "Constant",
+    "Function",
+    "Kernel",
+    "Linear",
+    "Matern",
+    "Polynomial",
+    "Precomputed",
+    "Product",
+    "Radial",
+    "Sum",
+]

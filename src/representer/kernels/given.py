@@ -1,0 +1,50 @@
+"""Kernels whose values the user supplies, as a function or as a matrix."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from representer._compute.matrices import to_dense
+from representer._types import Array, Matrix
+from representer.kernels.base import Kernel
+
+
+@dataclass
+class Function(Kernel):
+    """K = function(X, Z), which returns the whole block. It may be called from several threads."""
+
+    function: Callable[[Matrix, Matrix], Any]
+
+    def fill(self, A: Any, B: Any, out: Array) -> None:
+        values = np.asarray(to_dense(self.function(A, B)))
+        if values.shape != out.shape:
+            raise ValueError(
+                f"The kernel function must return one value for each pair of rows: shape "
+                f"{out.shape}, not {values.shape}."
+            )
+        out[...] = values
+
+
+@dataclass
+class Precomputed(Kernel):
+    """A row of X holds its kernel with every training row, and a point is a training row's number."""
+
+    def fill(self, A: Any, B: Any, out: Array) -> None:
+        out[...] = to_dense(A[:, B[:, 0].astype(np.intp)])
+
+
+@dataclass
+class Lookup(Kernel):
+    """`Precomputed` as a solver sees it: both sides are row numbers into one matrix."""
+
+    matrix: Array
+
+    def fill(self, A: Any, B: Any, out: Array) -> None:
+        rows, columns = A[:, 0].astype(np.intp), B[:, 0].astype(np.intp)
+        # Validation rows lie below the square part, so they can only be looked up as rows.
+        if columns.max() >= self.matrix.shape[1]:
+            out[...] = self.matrix[np.ix_(columns, rows)].T
+        else:
+            out[...] = self.matrix[np.ix_(rows, columns)]

@@ -1,0 +1,51 @@
+"""Kernels that are a function of the inner product of two rows."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from representer._compute.matrices import inner_products
+from representer._types import Array, Matrix
+from representer.kernels.base import Kernel, require_positive
+
+
+@dataclass
+class Linear(Kernel):
+    """K = x·z."""
+
+    def embed(self, X: Matrix, origin: Array | None, dtype: DTypeLike) -> Matrix:
+        return X.astype(dtype, copy=False)
+
+    def fill(self, A: Any, B: Any, out: Array) -> None:
+        inner_products(A, B, out)
+
+
+@dataclass
+class Polynomial(Kernel):
+    """K = (γ x·z + coef0)^degree."""
+
+    degree: int = 3
+    gamma: float = 1.0
+    coef0: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.degree, Integral) or self.degree < 0:
+            raise ValueError(f"degree must be a whole number, zero or more, not {self.degree!r}.")
+        require_positive("gamma", self.gamma, or_zero=True)
+
+    def embed(self, X: Matrix, origin: Array | None, dtype: DTypeLike) -> Matrix:
+        return (X * self.gamma**0.5).astype(dtype, copy=False)
+
+    def fill(self, A: Any, B: Any, out: Array) -> None:
+        base = np.empty_like(out)
+        inner_products(A, B, base)
+        base += self.coef0
+        out[...] = 1
+        # Squaring by the bits of the degree is several times faster than `pow`.
+        for bit in f"{self.degree:b}":
+            out *= out
+            if bit == "1":
+                out *= base

@@ -1,0 +1,117 @@
+"""`rp.fit`: read, encode, tune, judge on rows that chose nothing, and refit on every row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from numbers import Integral, Real
+from typing import Any
+
+from representer._compute.threads import using
+from representer.errors import RepresenterError
+from representer.model.examples import Prepared, prepare
+from representer.model.model import Model
+from representer.model.quality import baseline_predictions, measure
+from representer.model.summary import Quality, Summary
+from representer.model.tuning import Tuner
+from representer.solvers.watch import Deadline, listening
+from representer.tables import read_table
+
+METHODS = ("ivm",)
+
+
+def fit(
+    table: Any,
+    target: str,
+    *,
+    method: str = "ivm",
+    drop: str | Sequence[str] = (),
+    validation: Any = None,
+    max_points: int | None = None,
+    max_time: float | None = None,
+    n_jobs: int | None = None,
+    random_state: int = 0,
+    progress: Callable[[float, str], None] | None = None,
+) -> Model:
+    """Fit a tuned model of `target` on a table's other columns.
+
+    Parameters
+    ----------
+    table, validation : a path, or a pandas, Polars or Arrow table
+        With `validation`, its rows choose the settings and give the quality figures.
+    drop : names of columns to leave out
+    max_points : the most points that the model may keep
+    max_time : seconds after which the best model so far is returned
+    n_jobs : threads, by default as many as BLAS may use
+    random_state : the same seed gives the same model
+    progress : called with a rough share of the work done, and a line of status
+    """
+    _check_options(method, max_points, max_time, random_state)
+    deadline, bar = Deadline(max_time), _Progress(progress)
+    with using(n_jobs), listening(bar.status):
+        bar.step(0.0, "Reading")
+        source, given = read_table(table), None if validation is None else read_table(validation)
+        data = prepare(source, str(target), _names(drop), given, random_state)
+        judging = data.judging if data.judging.n_rows else data.tuning
+
+        bar.step(0.05, "Fitting the baseline")
+        baseline = measure(baseline_predictions(data.tuning, judging.X), judging)
+        chooser = None if given is None else data.judging
+        estimator = Tuner(data.tuning, chooser, max_points, random_state, deadline, bar.fit).tuned()
+        measures = measure(estimator.predict_proba(judging.X), judging)
+
+        bar.step(0.92, "Refitting on every row")
+        rows = data.everything
+        function = estimator._refitted(rows.X, rows.y, rows.weight, deadline)
+
+    summary = Summary(
+        table=source.name,
+        n_rows=rows.n_rows,
+        n_rows_without_target=data.n_rows_without_target,
+        seed=int(random_state),
+        settings={"kernel": "radial", **asdict(function.kernel), "lam": estimator.lam_},
+        path={name: column for name, column in estimator.path_.items() if name != "support"},
+        quality=Quality(_source(data, given is not None), judging.n_rows, measures, baseline),
+        timed_out=deadline.reached,
+        notes=data.notes,
+    )
+    link = estimator.loss_
+    return Model(
+        method, data.target, data.classes, data.schema, data.scaling, function, link, summary
+    )
+
+
+def _source(data: Prepared, has_validation: bool) -> Any:
+    return "validation" if has_validation else "held-out" if data.judging.n_rows else "training"
+
+
+def _names(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(map(str, names))
+
+
+def _check_options(method: str, max_points: Any, max_time: Any, seed: Any) -> None:
+    if method not in METHODS:
+        raise RepresenterError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
+    if max_points is not None and not (isinstance(max_points, Integral) and int(max_points) > 0):
+        raise RepresenterError(f"max_points must be a whole number above zero, not {max_points!r}.")
+    if max_time is not None and not (isinstance(max_time, Real) and float(max_time) >= 0):
+        raise RepresenterError(f"max_time must be a number of seconds, not {max_time!r}.")
+    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+        raise RepresenterError(f"The seed must be a whole number from 0 to 2³² − 1, not {seed!r}.")
+
+
+class _Progress:
+    """The number of fits is not known ahead, so each closes a part of the distance that is left."""
+
+    def __init__(self, callback: Callable[[float, str], None] | None) -> None:
+        self.callback = callback or (lambda share, status: None)
+        self.share, self.ceiling, self.title = 0.0, 0.0, ""
+
+    def step(self, share: float, title: str, ceiling: float = 0.0) -> None:
+        self.share, self.ceiling, self.title = max(share, self.share), ceiling, title
+        self.callback(self.share, title)
+
+    def fit(self, is_last: bool) -> None:
+        self.step(*((0.5, "Fitting", 0.92) if is_last else (0.1, "Choosing the width", 0.5)))
+
+    def status(self, status: str) -> None:
+        self.share += max(0.0, self.ceiling - self.share) / 25
+        self.callback(self.share, f"{self.title}: {status}")

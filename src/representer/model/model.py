@@ -1,0 +1,104 @@
+"""A table's encoding with a fitted function: what `fit` returns, and what a model file holds."""
+
+import os
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from representer._compute.threads import spans
+from representer._types import Array
+from representer.errors import ModelFileError
+from representer.expansion import Expansion
+from representer.formats import model_file
+from representer.losses import Loss
+from representer.model.saved_types import TYPES
+from representer.model.summary import Summary
+from representer.tables import Scaling, Schema, read_table
+
+# Features made at a time when scoring, so that memory does not grow with rows × features.
+_FEATURES_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Its methods take a path, or a pandas, Polars or Arrow table, and match columns by name."""
+
+    method: str
+    target: str
+    classes: Array
+    schema: Schema
+    scaling: Scaling
+    function: Expansion
+    link: Loss
+    summary: Summary
+
+    def __post_init__(self) -> None:
+        width = len(self.scaling.sources)
+        if not self.scaling.suits(self.schema) or self.function.points.shape[1] != width:
+            raise ValueError("its columns do not match its points")
+        if self.link.predict(self.function(np.zeros((1, width)))).shape != (1, len(self.classes)):
+            raise ValueError("its classes do not match its coefficients")
+
+    @property
+    def classes_(self) -> Array:
+        return self.classes
+
+    @property
+    def n_points_(self) -> int:
+        return len(self.function.coef)
+
+    def predict_proba(self, table: Any) -> Array:
+        """A row for each of the table's, and a column for each of `classes_`."""
+        values = self.schema.parse(read_table(table))
+        parts = spans(len(values), _FEATURES_AT_ONCE // len(self.scaling.sources))
+        scores = [self.function(self.scaling.transform(values[part])) for part in parts]
+        return self.link.predict(np.concatenate(scores))
+
+    def predict(self, table: Any) -> Array:
+        """The most probable class of each row."""
+        return self.classes[self.predict_proba(table).argmax(axis=1)]
+
+    def score_columns(self, table: Any) -> dict[str, Array]:
+        """What `representer predict` writes: `prediction`, then `p_<class>` for each class."""
+        p = self.predict_proba(table)
+        by_class = {f"p_{name}": p[:, k] for k, name in enumerate(self.classes.tolist())}
+        return {"prediction": self.classes[p.argmax(axis=1)], **by_class}
+
+    def describe(self) -> dict[str, Any]:
+        """What `representer show --json` prints."""
+        summary = asdict(self.summary)
+        del summary["path"]
+        return {
+            "method": self.method,
+            "target": self.target,
+            "classes": self.classes.tolist(),
+            "features": [column.name for column in self.schema.columns],
+            "points": self.n_points_,
+            "holds_training_rows": self.n_points_ > 0,
+            **summary,
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file. Its points are training rows, so treat it as you treat the table."""
+        save(self, path)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.method} of {self.target!r}, {self.n_points_:,} points>"
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a `Model` or a fitted estimator to a file, atomically and without pickle."""
+    if not isinstance(model, Model):
+        from sklearn.utils.validation import check_is_fitted
+
+        check_is_fitted(model)
+    model_file.write(model, path, TYPES)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The `Model` or estimator in a model file. Loading never runs code from the file."""
+    model = model_file.read(path, TYPES)
+    if not hasattr(model, "predict") or isinstance(model, Loss):
+        raise ModelFileError(f"{os.fspath(path)} is damaged: it holds no model.")
+    return model

@@ -1,0 +1,31 @@
+"""What was fitted, on what, and how well it did. It is saved with the model."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Measures of the model and of a plain linear model, on the same rows.
+
+    `source` says what those rows were: "held-out" rows chose nothing, while "validation" rows
+    chose the settings, and "training" rows were fitted.
+    """
+
+    source: Literal["held-out", "validation", "training"]
+    n_rows: int
+    model: dict[str, float]
+    baseline: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Summary:
+    table: str
+    n_rows: int  # With a target.
+    n_rows_without_target: int
+    seed: int
+    settings: dict[str, Any]  # What tuning chose.
+    path: dict[str, Any]  # Columns of the estimator's `path_`.
+    quality: Quality
+    timed_out: bool
+    notes: tuple[str, ...]

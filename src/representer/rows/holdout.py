@@ -1,0 +1,48 @@
+"""Which rows to validate on."""
+
+import math
+
+import numpy as np
+
+from representer._compute.matrices import uniform_from
+from representer._types import Array
+
+# A validation loss needs about this many rows to rank models. A table that cannot spare them
+# is cross-validated, on as many folds as it takes.
+_VALIDATION_ROWS = 1000
+# One part in five is held out of a small table, and one in ten of a large one.
+_FEWEST_PARTS, _MOST_PARTS = 5, 10
+# A row this frequent will recur in new data, so it is split between both sides.
+_COMMON_WEIGHT, _COMMON_SHARE = 16, 0.01
+
+
+def validation_shares(group: Array, strata: Array, weight: Array, seed: int) -> list[Array]:
+    """For each fold, the share of each row's weight to hold out."""
+    n_groups = int(group[-1]) + 1
+    n_parts = min(_MOST_PARTS, max(_FEWEST_PARTS, n_groups // (10 * _VALIDATION_ROWS)))
+    n_folds = min(n_parts, math.ceil(_VALIDATION_ROWS * n_parts / n_groups))
+    return held_out_shares(group, strata, weight, seed, n_parts, n_folds)
+
+
+def held_out_shares(
+    group: Array, strata: Array, weight: Array, seed: int, n_parts: int, n_folds: int
+) -> list[Array]:
+    """Deal the rows into `n_parts`, evenly within `strata`, and hold out the first `n_folds`.
+
+    Rows of a `group` have equal X and stay together, so that no copy of a held-out row is fitted.
+    No stratum is ever held out whole. Folds that would hold out nothing are left out.
+    """
+    starts = np.flatnonzero(np.r_[True, np.diff(group) != 0])
+    luck = uniform_from(np.arange(len(starts), dtype=np.uint64), seed)
+    part = np.empty(len(starts), np.intp)
+    part[np.argsort(strata[starts] + luck)] = np.arange(len(starts)) % n_parts
+    group_weight = np.add.reduceat(weight, starts)[group]
+    common = group_weight >= max(_COMMON_WEIGHT, _COMMON_SHARE * weight.sum())
+
+    shares = []
+    for fold in range(n_folds):
+        share = np.where(common, 1 / n_parts, part[group] == fold)
+        share[np.bincount(strata, 1 - share)[strata] == 0] = 0
+        if share.any():
+            shares.append(share)
+    return shares

@@ -1,0 +1,127 @@
+"""The functions that a fit may use: a constant, and K(·, zⱼ) for each point.
+
+Their weights θ have the intercept in row 0, then α, with a column for each fitted function.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from representer._compute.matrices import squared_norms, stack
+from representer._types import Array, Matrix
+from representer.errors import RepresenterError
+from representer.kernels.base import Kernel, origin_of, tiles
+from representer.rows import Block, Rows
+
+# Up to this many rows float64 costs little, and a fit with every point matches the full fit.
+_EXACT_ROWS = 2048
+# The float32 error allowed, relative to the kernel's size: among typical rows, and the farthest.
+_TYPICAL_ERROR, _OUTLIER_ERROR = 2e-5, 1e-2
+_PROBE_ROWS = 64
+# Rounding can leave the points' kernel indefinite, and the penalty without a floor. This much
+# more on its diagonal outweighs that.
+_NUGGET = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    kernel: Kernel
+    origin: Array | None
+    dtype: type
+    capacity: int  # The most points that it will ever hold.
+    scale: float  # A typical K(x, x).
+    ids: Array
+    points: Matrix
+    gram: Array  # K between the points, in float64.
+
+    @classmethod
+    def empty(cls, rows: Rows, kernel: Kernel, capacity: int) -> "Basis":
+        """No points yet. The design is kept in float32 wherever the kernel is seen to bear it."""
+        typical = rows.take(np.arange(0, rows.n_rows, -(-rows.n_rows // _PROBE_ROWS))).X
+        origin = origin_of(typical)
+        farthest = rows.take(_farthest(rows)).X
+        with np.errstate(all="ignore"):
+            K, K_far = (kernel.block(X, X, origin) for X in (typical, farthest))
+            require_finite(K_far + K.sum())
+            single = rows.n_rows > max(_EXACT_ROWS, capacity) and all(
+                np.abs(kernel.block(X, X, origin, np.float32) - exact).max()
+                <= allowed * min(np.abs(exact).max(), 1e15)
+                for X, exact, allowed in [
+                    (typical, K, _TYPICAL_ERROR),
+                    (farthest, K_far, _OUTLIER_ERROR),
+                ]
+            )
+        scale = float(np.abs(np.diag(K)).mean()) or 1.0
+        dtype = np.float32 if single else np.float64
+        return cls(kernel, origin, dtype, capacity, scale, np.arange(0), typical[:0], K[:0, :0])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def between(self, X: Matrix, Z: Matrix) -> Array:
+        return self.kernel.block(X, Z, self.origin)
+
+    def extended(self, ids: Array, X: Matrix) -> "Basis":
+        cross, own = self.between(self.points, X), self.between(X, X)
+        own[np.diag_indices_from(own)] *= 1 + _NUGGET
+        return replace(
+            self,
+            ids=np.concatenate([self.ids, ids]),
+            points=stack([self.points, X]),
+            gram=np.block([[self.gram, cross], [cross.T, own]]),
+        )
+
+    def at(self, X: Matrix) -> Array:
+        """Each function at each row of X, in float64: (1 + points, rows)."""
+        return np.vstack([np.ones(X.shape[0]), self.between(self.points, X)])
+
+    def design(self, block: Block) -> Array:
+        """As `at`, in the working precision. Only points new to the block's cache are computed."""
+        cache = block.cache
+        if cache.get("ids") is not self.ids:
+            if "design" not in cache:
+                # Memory that is never written is never taken.
+                cache["design"] = np.empty((1 + self.capacity, len(block.ids)), self.dtype)
+                cache["design"][0], cache["ids"] = 1, self.ids[:0]
+            known = _common_prefix(cache.pop("ids"), self.ids)
+            out = cache["design"][1 + known : 1 + len(self)]
+            for part, points in self.embedded_tiles(self.points[known:], out.shape[1]):
+                self.kernel.fill(points, self.embedded(block), out[part])
+            cache["ids"] = self.ids
+        return cache["design"][: 1 + len(self)]
+
+    def embedded(self, block: Block) -> Any:
+        if "embedded" not in block.cache:
+            block.cache["embedded"] = self.kernel.embed(block.X, self.origin, self.dtype)
+        return block.cache["embedded"]
+
+    def embedded_tiles(self, Z: Matrix, n_rows: int) -> list[tuple[slice, Any]]:
+        """Z in pieces, each of which makes one tile against `n_rows` rows."""
+        return [
+            (part, self.kernel.embed(Z[part], self.origin, self.dtype))
+            for part in tiles(Z.shape[0], n_rows // 2)
+        ]
+
+
+def require_finite(K: Array) -> None:
+    if not np.isfinite(K).all():
+        raise RepresenterError(
+            "The kernel is not finite on these rows. Scale the columns, or change the kernel."
+        )
+
+
+def _farthest(rows: Rows) -> Array:
+    def largest(block: Block) -> Array:
+        with np.errstate(over="ignore"):
+            norms = np.where(block.ids < rows.n_rows, squared_norms(block.X), -1)
+        return np.array([norms.max(), block.ids[norms.argmax()]])
+
+    norms, ids = np.transpose(rows.map(largest))
+    return ids[np.argsort(-norms)[: min(_PROBE_ROWS, np.sum(norms >= 0))]].astype(np.intp)
+
+
+def _common_prefix(first: Array, second: Array) -> int:
+    shorter = min(len(first), len(second))
+    differ = np.flatnonzero(first[:shorter] != second[:shorter])
+    return int(differ[0]) if len(differ) else shorter

@@ -1,0 +1,148 @@
+"""The import vector machine: greedy growth, its stopping rules, and the final fit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from representer.expansion import Expansion
+from representer.kernels import Kernel
+from representer.losses import Loss
+from representer.rows import Rows
+from representer.solvers.basis import Basis
+from representer.solvers.certificate import brackets
+from representer.solvers.greedy import Growth, block_size
+from representer.solvers.lbfgs import converge
+from representer.solvers.path import Stage, choose_lam, choose_points
+from representer.solvers.state import State
+from representer.solvers.watch import Deadline, report
+
+StopRule = Callable[[State, State], bool]
+
+# A round's cost grows as the cube of the points. Past this it is for the user to ask.
+DEFAULT_MAX_POINTS = 2048
+# λ when it is to be chosen but no row can be spared: that of the SVM's customary C = 1.
+_FALLBACK_LAM = 0.5
+
+
+@dataclass(frozen=True)
+class Solution:
+    expansion: Expansion
+    final: Stage
+    path: list[Stage]
+    converged: bool  # The weights, for these points.
+    stopped: bool  # By its rule, and not by running out of points or time.
+
+
+def solve_ivm(
+    folds: Sequence[Rows],
+    kernel: Kernel,
+    loss: Loss,
+    lam: float | None,
+    growth: Growth,
+    stop: str | None,
+    tol: float,
+) -> Solution:
+    """`folds` are the same rows with different parts held out. A `lam` of None is chosen."""
+    starts = _constant_fits(folds, kernel, loss, lam or _FALLBACK_LAM, growth)
+    state, path = starts[0], list[Stage]()
+
+    if folds[0].total_held and lam is None:
+        state, path = choose_lam(starts, growth, tol)
+    elif folds[0].total_held and stop == "validation":
+        state, path = choose_points(starts, growth, tol)
+    elif stop == "validation":
+        stop = "decrease"
+    state, stopped = replace(state, rows=state.rows.restored()), stop == "validation"
+    if not stopped:
+        state, stages, stopped = _grow_until(_rule(stop, tol, growth), state, growth)
+        path = [stage for stage in path if len(stage.support) <= len(stages[0].support)]
+        path += stages[1:]
+
+    state, converged = converge(state, growth.seed, growth.deadline)
+    final = replace(Stage.of(state), objective=state.exact_objective())
+    return Solution(state.expansion(), final, path, converged, stopped)
+
+
+def refit(rows: Rows, f: Expansion, loss: Loss, lam: float, deadline: Deadline) -> State:
+    """New weights for the points of `f`, which need not be among these rows."""
+    m = len(f.coef)
+    basis = Basis.empty(rows, f.kernel, m).extended(rows.n_rows + np.arange(m), f.points)
+    return converge(State(rows, loss, lam, basis, np.vstack([f.intercept, f.coef])), 0, deadline)[0]
+
+
+def choose_lam_for_full_fit(
+    folds: Sequence[Rows], kernel: Kernel, loss: Loss, seed: int, deadline: Deadline
+) -> tuple[float, list[Stage]]:
+    """The path stands in for the full fit, which would cost far more at each λ."""
+    if not folds[0].total_held:
+        return _FALLBACK_LAM, []
+    growth = Growth(min(DEFAULT_MAX_POINTS, folds[0].n_rows), None, seed, deadline)
+    best, path = choose_lam(
+        _constant_fits(folds, kernel, loss, _FALLBACK_LAM, growth), growth, 1e-3
+    )
+    return best.lam, path
+
+
+def _constant_fits(
+    folds: Sequence[Rows], kernel: Kernel, loss: Loss, lam: float, growth: Growth
+) -> list[State]:
+    basis = Basis.empty(folds[0], kernel, growth.max_points)
+    starts = (State.empty(rows, loss, lam, basis) for rows in folds)
+    return [converge(state, growth.seed, Deadline())[0] for state in starts]
+
+
+def _grow_until(done: StopRule, state: State, growth: Growth) -> tuple[State, list[Stage], bool]:
+    stages = [Stage.of(state)]
+    while True:
+        previous, state = state, growth.add(state, growth.step or block_size(len(state.basis)))
+        if state is previous:  # Below the limit, this means that the points span every row.
+            return state, stages, len(state.basis) < growth.max_points or _has_every_row(state)
+        stages.append(Stage.of(state))
+        report(f"{len(state.basis):,} points, objective {state.objective:.6g}")
+        if growth.deadline.passed():
+            return state, stages, False
+        if done(previous, state):
+            return state, stages, True
+
+
+def _has_every_row(state: State) -> bool:
+    return len(state.basis) == state.rows.n_rows
+
+
+def _rule(stop: str | None, tol: float, growth: Growth) -> StopRule:
+    if stop == "decrease":
+        return lambda before, after: before.objective - after.objective < tol * abs(after.objective)
+    if stop == "gap":
+        return _WithinGap(tol, growth)
+    return lambda before, after: False
+
+
+class _WithinGap:
+    """True once R is certified within `tol` of its minimum over all rows.
+
+    The bracket on that minimum is kept between rounds, and narrowed only when it cannot decide.
+    """
+
+    def __init__(self, tol: float, growth: Growth) -> None:
+        self.tol, self.growth = tol, growth
+        self.lower, self.upper = -np.inf, np.inf
+
+    def __call__(self, before: State, state: State) -> bool:
+        deadline = self.growth.deadline
+        objective = converge(state, self.growth.seed, deadline)[0].exact_objective()
+        if self._undecided(objective):
+            rows = state.rows.take(np.arange(state.rows.n_rows))
+            problem = rows.X, rows.y[:, 0], rows.weight[:, 0], state.loss, state.lam
+            for lower, upper in brackets(state.expansion(), *problem, deadline):
+                self.lower, self.upper = max(self.lower, lower), min(self.upper, upper)
+                if not self._undecided(objective) or deadline.passed():
+                    break
+        return self._within(objective, self.lower)
+
+    def _within(self, objective: float, minimum: float) -> bool:
+        return objective - minimum < self.tol * abs(minimum) < np.inf
+
+    def _undecided(self, objective: float) -> bool:
+        possible = self.upper == np.inf or self._within(objective, self.upper)
+        return possible and not self._within(objective, self.lower)

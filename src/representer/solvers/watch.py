@@ -1,0 +1,54 @@
+"""A fit's time limit, and who is told of its progress."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[str], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    """Send the progress of fits inside the block to `listener`."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def report(status: str) -> None:
+    if listener := _listener.get():
+        listener(status)
+
+
+class Deadline:
+    """The only reader of the clock. `reached` records that it has cut some work short."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self._end = None if seconds is None else time.monotonic() + seconds
+        self._whole: Deadline | None = None
+        self.reached = False
+
+    def part(self, share: float) -> "Deadline":
+        """A deadline for one step, which may take this share of the time that is left."""
+        left = self.remaining()
+        part = Deadline(None if left is None else share * left)
+        part._whole = self
+        return part
+
+    def remaining(self) -> float | None:
+        return None if self._end is None else max(0.0, self._end - time.monotonic())
+
+    def passed(self) -> bool:
+        if passed := self.remaining() == 0:
+            self.cut_short()
+        return passed
+
+    def cut_short(self) -> None:
+        self.reached = True
+        if self._whole:
+            self._whole.cut_short()

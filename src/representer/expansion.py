@@ -27,7 +27,7 @@ class Expansion:
             raise ValueError(f"The coefficients have shape {self.coef.shape}, not {expected}.")
 
     def __call__(self, X: Matrix) -> Array:
-        """f at each row. It is computed in float64, so a row's score does not depend on its batch."""
+        """f at each row. In float64, so that a row's score does not depend on its batch."""
         X = X if is_sparse(X) else np.asarray(X, np.float64)
         scores = np.zeros((X.shape[0], *self.coef.shape[1:]))
 

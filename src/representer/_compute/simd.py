@@ -152,13 +152,13 @@ def _polynomial(terms: tuple[float, ...], x: Any) -> Any:
 
 
 def exp2(x: Any) -> Any:
-    """2ˣ for x ≤ 0, to 3e-7 in float32 and 4e-14 in float64. Only compiled code can call it."""
+    """2ˣ for x ≤ 0, to 3e-7 in float32 and 4e-14 in float64. For compiled code only."""
     raise NotImplementedError
 
 
 @overload(exp2, jit_options={"forceinline": True})
 def _exp2(x):  # type: ignore[no-untyped-def]
-    # Results stop where even their squares are not yet subnormal, which would slow all that follows.
+    # Results stop where even their squares are not subnormal, which would slow all that follows.
     floor, degree, bias = (-60.0, 5, 127) if x.dtype == types.float32 else (-450.0, 9, 1023)
     # Adding this rounds to a whole number, and leaves it with the bias in the sum's low bits.
     rounder = 1.5 * 2.0 ** np.finfo(str(x.dtype)).nmant + bias

@@ -11,7 +11,7 @@ import click
 _METHODS = {"ivm": "Import vector machine"}
 _MEASURES = {"log_loss": ("log loss", ".4f"), "error": ("error", ".2%"), "auc": ("AUC", ".4f")}
 _SOURCES = {
-    "held-out": "On {:,} held-out rows, which chose nothing (the model was then refitted with them):",
+    "held-out": "On {:,} held-out rows, which chose nothing (and then joined the final fit):",
     "validation": "On the {:,} validation rows. They chose the settings, so this is optimistic:",
     "training": "On the {:,} training rows, as too few could be held out. This is optimistic:",
 }

@@ -41,7 +41,7 @@ def _fail(message: str, code: int = 1) -> NoReturn:
 
 
 def _interrupted(number: int, frame: Any) -> NoReturn:
-    """Unwinding would wait for threads, and an exception raised inside a compiler callback is lost."""
+    """Unwinding would wait for threads, and an exception inside a compiler callback is lost."""
     discard_unfinished()
     clear_bar_and_show_cursor = b"\r\x1b[2K\x1b[?25h" if os.isatty(2) else b""
     os.write(2, clear_bar_and_show_cursor + b"Stopped.\n")

@@ -139,7 +139,7 @@ class ImportVectorClassifier(LogisticMachine):
             )
 
     def _refitted(self, X: Any, y: Any, sample_weight: Any, deadline: Deadline) -> Expansion:
-        """The same kernel, λ and points, with coefficients fitted to more rows of the same classes."""
+        """The same kernel, λ and points, fitted to more rows of the same classes."""
         problem = _problem.classification(self, X, y, sample_weight)
         loss, columns = self._adopt_classes(problem)
         start = self._in_columns(np.argsort(columns))

@@ -162,7 +162,7 @@ class Columns(Kernel):
 
 
 def origin_of(X: Matrix) -> Array | None:
-    """A central row, so that ‖x‖² + ‖z‖² − 2x·z does not cancel. Sparse rows stay where they are."""
+    """A central row, so that ‖x‖² + ‖z‖² − 2x·z does not cancel. Sparse rows have none."""
     if is_sparse(X) or not len(X):
         return None
     return np.median(X[:: -(-len(X) // _ORIGIN_ROWS)], axis=0)

@@ -85,4 +85,4 @@ class Matern(_Distance):
         return 2 * math.sqrt(self.nu * self.gamma)
 
     def _shape(self, dtype: DTypeLike) -> tuple[float, float, float]:
-        return *_MATERN_SERIES[self.nu], 8 * float(np.finfo(np.dtype(dtype)).eps)
+        return *_MATERN_SERIES[self.nu], 8 * float(np.spacing(np.ones((), dtype)))

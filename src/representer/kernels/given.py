@@ -29,7 +29,7 @@ class Function(Kernel):
 
 @dataclass
 class Precomputed(Kernel):
-    """A row of X holds its kernel with every training row, and a point is a training row's number."""
+    """A row of X holds its kernel with every training row, and a point is such a row's number."""
 
     def fill(self, A: Any, B: Any, out: Array) -> None:
         out[...] = to_dense(A[:, B[:, 0].astype(np.intp)])

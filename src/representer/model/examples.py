@@ -33,7 +33,7 @@ class Examples:
         return round(self.weight.sum())
 
     def split(self, n_parts: int, seed: int) -> tuple["Examples", "Examples"]:
-        """All but one of `n_parts` parts, which has every class, and that one, which may be empty."""
+        """The rest, which has every class, and one of `n_parts` parts, which may be empty."""
         shares = held_out_shares(self.group, self.strata, self.weight, seed, n_parts, 1)
         held = np.round(self.weight * (shares[0] if shares else 0))
         return self._with(self.weight - held), self._with(held)
@@ -97,9 +97,21 @@ def prepare(
         )
 
     scaling = Scaling.fit(schema, np.repeat(everything.X, everything.weight.astype(int), axis=0))
-    parts = [replace(part, X=scaling.transform(part.X)) for part in (everything, tuning, judging)]
+    everything, tuning, judging = (
+        replace(part, X=scaling.transform(part.X)) for part in (everything, tuning, judging)
+    )
     n_unlabelled = int(np.sum(~labels.known))
-    return Prepared(target, labels.classes, schema, scaling, *parts, n_unlabelled, tuple(notes))
+    return Prepared(
+        target,
+        labels.classes,
+        schema,
+        scaling,
+        everything,
+        tuning,
+        judging,
+        n_unlabelled,
+        tuple(notes),
+    )
 
 
 def _distinct(values: Array, y: Array) -> Examples:
@@ -125,7 +137,7 @@ def _check_classes(table: Table, target: str, classes: Array) -> None:
         raise TableError(f"{place}: the target has no values.")
     if len(classes) == 1:
         raise TableError(
-            f"{place}: the target has a single class, {quote(str(classes[0]))}. At least two are needed."
+            f"{place}: the target has a single class, {quote(str(classes[0]))}. It needs two."
         )
     if len(classes) > (_MOST_NUMERIC_CLASSES if classes.dtype.kind in "iuf" else _MOST_CLASSES):
         raise TableError(f"{place}: {len(classes):,} different values are too many to be classes.")

@@ -52,4 +52,4 @@ def _order_classes(keys: Array, group: Array, y: Array, weight: Array) -> Array:
         distinct = rows[np.r_[True, np.diff(group[rows]) != 0]]
         return int(keys[distinct].sum()), float(weight[rows] @ (1.0 + group[rows]))
 
-    return np.array(sorted(np.flatnonzero(np.bincount(y)), key=signature))
+    return np.array(sorted(np.flatnonzero(np.bincount(y)).tolist(), key=signature))

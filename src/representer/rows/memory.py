@@ -60,7 +60,8 @@ class MemoryRows(Rows):
 
 def _block(start: int, X: Matrix, y: Array, weight: Array, held: Array) -> Block:
     ids = np.arange(start, start + X.shape[0])
-    return Block(ids, X, *(np.asarray(c, np.float64)[:, None] for c in (y, weight, held)))
+    y, weight, held = (np.asarray(column, np.float64)[:, None] for column in (y, weight, held))
+    return Block(ids, X, y, weight, held)
 
 
 def _select(block: Block, rows: Array | slice) -> Block:

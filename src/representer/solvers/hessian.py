@@ -18,7 +18,7 @@ from representer.solvers.sampling import Sample, sample_of
 Preconditioner = Callable[[Array], Array]
 
 # A squared pivot below this share of its diagonal is rounding error, in each working precision.
-PIVOT_FLOOR = {np.float32: 1e-10, np.float64: 1e-12}
+PIVOT_FLOOR: dict[type, float] = {np.float32: 1e-10, np.float64: 1e-12}
 # Added to a diagonal, as a share of it, so that rounding leaves the matrix definite.
 _JITTER = 1e-13
 # Rows that the sample missed have curvature up to τ. This share of τ, as an extra ridge, keeps

@@ -13,7 +13,7 @@ from representer.solvers.watch import Deadline
 # The Hessian comes from this many rows for each point, and never fewer than the second number.
 SAMPLE_PER_POINT, LEAST_SAMPLE = 4, 2048
 # A fit has converged when a Newton step promises less than this share of the objective.
-CONVERGED = {np.float32: 1e-6, np.float64: 1e-15}
+CONVERGED: dict[type, float] = {np.float32: 1e-6, np.float64: 1e-15}
 # Steps before the Hessian is drawn again, and the most times that it is.
 _STEPS_PER_HESSIAN, _MOST_HESSIANS = 20, 25
 _MEMORY = 12
@@ -65,7 +65,7 @@ def descend(
 
 
 def _direction(gradient: Array, newton: Array, history: deque[tuple[Array, Array, Array]]) -> Array:
-    """The two-loop recursion. The preconditioner is linear, so past solves stand in for new ones."""
+    """The two-loop recursion. The preconditioner is linear, so past solves serve again."""
     shares = []
     for step, change, solved_change in reversed(history):
         shares.append(np.vdot(step, gradient) / np.vdot(step, change))

@@ -1,0 +1,119 @@
+"""The import vector machine against scikit-learn's and Intel's SVC, at fixed settings."""
+
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import log_loss
+from sklearn.svm import SVC
+from sklearnex.svm import SVC as IntelSVC
+
+import representer as rp
+from benchmarks.data import SETTINGS, load, table_path
+from benchmarks.measure import THREADS, against, print_table, speedup, timed
+
+
+@dataclass(frozen=True)
+class Target:
+    over_svc: float | None
+    over_intel: float | None
+    fewer_points: int
+    extra_error: float  # In points.
+    extra_loss: float
+
+
+TARGETS = {
+    "adult": Target(40, 5, 25, 0.3, 0),
+    "taiwan": Target(25, 5, 25, 0.4, 0),
+    "magic": Target(5, 1.5, 10, 0.5, 0.003),
+    "ijcnn1": Target(4, 1.2, 3, 0.4, 0.003),
+    "letter": Target(None, None, 4, 0.6, 0),
+}
+
+
+def run(names: list[str]) -> None:
+    results = [_compare(name) for name in names if name in TARGETS]
+    titles = ["Fitting", "Quality on the test part", "Predicting the test part"]
+    for title, rows in zip(titles, zip(*results, strict=True), strict=False):
+        print_table(f"{title} (targets in brackets)", rows)
+
+
+def _compare(name: str) -> tuple[dict, dict, dict]:
+    data, settings, target = load(name), SETTINGS[name], TARGETS[name]
+    gamma, binary = data.gamma(settings.g), len(np.unique(data.y)) == 2
+    svc, intel = SVC(C=settings.C, gamma=gamma), IntelSVC(C=settings.C, gamma=gamma)
+    X32, X32_test = data.X.astype(np.float32), data.X_test.astype(np.float32)
+
+    svc_fit, _ = timed(lambda: svc.fit(data.X, data.y))
+    intel_fit, _ = timed(lambda: intel.fit(X32, data.y))
+    calibrated = CalibratedClassifierCV(svc, ensemble=False, n_jobs=THREADS)
+    calibrated_fit, _ = timed(lambda: calibrated.fit(data.X, data.y))
+    limit = len(svc.support_) // target.fewer_points
+    ivm = rp.ImportVectorClassifier(gamma=gamma, lam=settings.lam, max_points=limit)
+    ivm.fit(data.X[:3000], data.y[:3000])  # Loads the compiled loops.
+    our_fit, _ = timed(lambda: ivm.fit(data.X, data.y))
+
+    svc_predict, svc_labels = timed(lambda: svc.predict(data.X_test))
+    intel_predict, _ = timed(lambda: intel.predict(X32_test))
+    our_predict, our_labels = timed(lambda: ivm.predict(data.X_test))
+    svc_error, our_error = (100 * np.mean(p != data.y_test) for p in (svc_labels, our_labels))
+    svc_loss, our_loss = (
+        log_loss(data.y_test, model.predict_proba(data.X_test)) for model in (calibrated, ivm)
+    )
+    if name == "adult":
+        _whole_command(name, svc_fit)
+
+    fitting = {
+        "data": name,
+        "ours": f"{our_fit:.2f} s",
+        "SVC": f"{svc_fit:.1f} s",
+        "Intel": f"{intel_fit:.1f} s",
+        "calibrated": f"{calibrated_fit:.1f} s",
+        "vs SVC": speedup(our_fit, svc_fit, target.over_svc),
+        "vs Intel": speedup(our_fit, intel_fit, target.over_intel),
+        "vs calibrated": speedup(our_fit, calibrated_fit, None if binary else 1),
+    }
+    share = len(svc.support_) / ivm.n_points_
+    quality = {
+        "data": name,
+        "points": f"{ivm.n_points_:,}",
+        "support points": f"{len(svc.support_):,}",
+        "share": against(
+            f"1/{share:.1f}", f"1/{target.fewer_points}", share >= target.fewer_points
+        ),
+        "error": against(
+            f"{our_error:.2f}%",
+            f"SVC + {target.extra_error}",
+            our_error <= svc_error + target.extra_error,
+        ),
+        "SVC's": f"{svc_error:.2f}%",
+        "log loss": against(
+            f"{our_loss:.4f}",
+            f"calibrated + {target.extra_loss}",
+            our_loss <= svc_loss + target.extra_loss,
+        ),
+        "calibrated's": f"{svc_loss:.4f}",
+    }
+    predicting = {
+        "data": name,
+        "ours": f"{1000 * our_predict:.1f} ms",
+        "vs SVC": speedup(our_predict, svc_predict, 50 if binary else None),
+        "vs Intel": speedup(our_predict, intel_predict, 4 if binary else None),
+    }
+    return fitting, quality, predicting
+
+
+def _whole_command(name: str, svc_fit: float) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "representer", "fit", table_path(name, "train")]
+        command += ["--target", "target", "-o", f"{folder}/model", "--threads", str(THREADS)]
+        seconds, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
+    row = {
+        "data": name,
+        "seconds": f"{seconds:.1f}",
+        "vs one SVC fit": speedup(seconds, svc_fit, 4),
+    }
+    print_table("`representer fit` as a whole process, with all its tuning", [row])

@@ -143,7 +143,7 @@ def _power_of_two(_: Any, rounded: Any) -> Any:
 
 @scalar
 def _polynomial(terms: tuple[float, ...], x: Any) -> Any:
-    """An even number of terms, highest first, as two chains that the processor runs side by side."""
+    """An even number of terms, highest first, as two chains that can run side by side."""
     square = x * x
     odd, even = terms[0] * square + terms[2], terms[1] * square + terms[3]
     for k in range(4, len(terms), 2):
@@ -152,7 +152,7 @@ def _polynomial(terms: tuple[float, ...], x: Any) -> Any:
 
 
 def exp2(x: Any) -> Any:
-    """2ˣ for x ≤ 0, to 3e-7 in float32 and 4e-14 in float64. For compiled code only."""
+    """2ˣ for x ≤ 0, to 3e-7 in float32 and 4e-14 in float64. Compiled code only."""
     raise NotImplementedError
 
 

@@ -67,7 +67,7 @@ def _by_class(basis: Basis, loss: Loss, lam: float, sample: Sample) -> Precondit
     size = max(_LEAST_CLASS_ROWS, _CLASSES_PER_ROW * len(features) // loss.n_functions)
 
     def block_of(k: int) -> _ClassBlock:
-        own = sample_of(features, sample.curvature[:, k : k + 1], size)
+        own = sample_of(features, sample.curvature[:, k : k + 1], size, seed=k + 1)
         return _ClassBlock(own, max(ridge, ridge_of(basis, lam, own)))
 
     blocks = parallel_map(block_of, range(loss.n_functions))

@@ -45,10 +45,12 @@ def survey(state: State, n_sample: int, n_candidates: int, seed: int) -> tuple[S
     return sample, _highest(offered, n_candidates)[:, 1].astype(np.intp)
 
 
-def sample_of(X: Matrix, curvature: Array, size: int) -> Sample:
+def sample_of(X: Matrix, curvature: Array, size: int, seed: int = 0) -> Sample:
     """A sample for the Hessian, from rows whose weighted curvature is at hand."""
     ids = np.arange(len(curvature))
-    drawn = _by_curvature(ids, curvature + _LEAST, uniform_from(ids.view(np.uint64), 0), size + 1)
+    drawn = _by_curvature(
+        ids, curvature + _LEAST, uniform_from(ids.view(np.uint64), seed), size + 1
+    )
     return _sample(drawn, size, lambda ids: X[ids])
 
 

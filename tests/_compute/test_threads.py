@@ -1,0 +1,53 @@
+import multiprocessing
+import threading
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from representer._compute.threads import parallel_map, spans, using
+
+
+def threads_used():
+    return set(parallel_map(lambda _: time.sleep(0.005) or threading.get_ident(), range(20)))
+
+
+def squares(count):
+    return parallel_map(lambda i: i * i, range(count))
+
+
+def test_results_keep_their_order_in_nested_maps():
+    with using(2):
+        assert parallel_map(squares, range(6)) == [[i * i for i in range(n)] for n in range(6)]
+
+
+def test_n_jobs_and_threadpoolctl_set_the_number_of_threads():
+    with using(2):
+        assert len(threads_used()) == 2
+    with using(1):
+        assert threads_used() == {threading.get_ident()}
+    with threadpool_limits(1):
+        assert threads_used() == {threading.get_ident()}
+
+
+def test_an_error_in_any_item_reaches_the_caller_and_blas_is_given_back():
+    before = [library["num_threads"] for library in threadpool_info()]
+    with pytest.raises(ZeroDivisionError), using(2):
+        parallel_map(lambda i: 1 / (i - 7), range(20))
+    assert [library["num_threads"] for library in threadpool_info()] == before
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_pool_works_in_a_forked_child():
+    squares(8)
+    with multiprocessing.get_context("fork").Pool(1) as child:
+        assert child.apply_async(squares, [4]).get(timeout=30) == [0, 1, 4, 9]
+
+
+@given(st.integers(0, 500), st.integers(1, 100))
+def test_spans_cover_every_index_once(total, longest):
+    parts = [range(total)[part] for part in spans(total, longest)]
+    assert [i for part in parts for i in part] == list(range(total))
+    assert all(0 < len(part) <= longest for part in parts)

@@ -1,0 +1,135 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import representer as rp
+from representer.cli import main
+from tests.samples import loans
+
+COMMAND = [sys.executable, "-m", "representer"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["representer", *map(str, arguments)])
+        try:
+            main()
+        except SystemExit as ended:
+            return ended.code, *capsys.readouterr()
+        return 0, *capsys.readouterr()
+
+    return run
+
+
+def test_the_main_job_on_the_bank_file(run, shared):
+    table = shared / "files" / "bank-additional-full.csv"
+    code, out, err = run("fit", table, "--target", "y", "--drop", "duration", "-o", "m")
+    assert (code, err) == (0, "")
+    assert "chose nothing" in out
+    assert "holds training rows" in run("show", "m")[1]
+
+    facts = json.loads(run("show", "m", "--json")[1])
+    assert (facts["method"], facts["classes"], len(facts["features"])) == ("ivm", ["no", "yes"], 19)
+    assert facts["quality"]["model"]["log_loss"] < facts["quality"]["baseline"]["log_loss"]
+
+    assert run("predict", "m", table, "-o", "scores.csv")[0] == 0
+    scores = pd.read_csv("scores.csv", converters={"p_no": float, "p_yes": float})
+    assert list(scores) == ["prediction", "p_no", "p_yes"]
+    assert_array_equal(scores[["p_no", "p_yes"]], rp.load("m").predict_proba(table))
+    assert len(scores) == 41_188
+
+
+def test_the_demo_fits_a_good_model(run):
+    assert run("demo", "-o", "m")[0] == 0
+    assert rp.load("m").summary.quality.model["auc"] > 0.98
+
+
+NUMBERS = "x,y\n" + "".join(f"{i},{'ab'[i % 2]}\n" for i in range(60))
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "cause"),
+    [
+        (NUMBERS, "fit absent.csv --target y", "absent.csv"),
+        (NUMBERS, "fit t.csv --target z", 'no column "z"'),
+        (NUMBERS, "fit t.csv --target y --drop z", 'no column "z"'),
+        (NUMBERS, "fit t.csv --target y --drop x", "no column to learn from"),
+        (NUMBERS, "fit t.csv", "--target"),
+        (NUMBERS, "fit t.csv --target y --seed -1", "seed"),
+        (NUMBERS.replace("b", "a"), "fit t.csv --target y", "single class"),
+        (NUMBERS + "inf,a\n", "fit t.csv --target y", 'row 62, column "x"'),
+        (NUMBERS + "12k,a\n", "fit t.csv --target y", 'row 62, column "x": "12k"'),
+        ("", "fit t.csv --target y", "no rows"),
+        ("x,y\n", "fit t.csv --target y", "no rows"),
+        ("PK half a model", "predict t.csv t.csv", "damaged"),
+        (NUMBERS, "predict t.csv t.csv", "not a model file"),
+        (NUMBERS, "predict absent.model t.csv", "absent.model"),
+    ],
+    ids=lambda value: value[-24:],
+)
+def test_bad_input_gets_one_line_and_leaves_the_output_alone(
+    run, tmp_path, content, arguments, cause
+):
+    (tmp_path / "t.csv").write_text(content)
+    (tmp_path / "out").write_text("old")
+    code, out, err = run(*arguments.split(), "-o", "out")
+    assert code != 0
+    assert (out, err.count("\n")) == ("", 1)
+    assert cause in err
+    assert (tmp_path / "out").read_text() == "old"
+
+
+@pytest.mark.parametrize(("output", "cause"), [("t.csv", "also an input"), ("no/m", "no folder")])
+def test_a_bad_output_is_refused_before_the_work(run, tmp_path, output, cause):
+    (tmp_path / "t.csv").write_text(NUMBERS)
+    assert cause in run("fit", "t.csv", "--target", "y", "-o", output)[2]
+    assert (tmp_path / "t.csv").read_text() == NUMBERS
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_stops_cleanly(tmp_path):
+    pty = pytest.importorskip("pty")
+    loans(200_000).to_parquet(tmp_path / "t.parquet")
+    ours, theirs = pty.openpty()
+    arguments = [*COMMAND, "fit", "t.parquet", "--target", "outcome", "-o", "m"]
+    with subprocess.Popen(
+        arguments, cwd=tmp_path, stderr=theirs, env=os.environ | {"TERM": "xterm"}
+    ) as fit:
+        os.close(theirs)
+        screen = b""
+        while b"points" not in screen:
+            screen += os.read(ours, 4096)
+        fit.send_signal(signal.SIGINT)
+        assert fit.wait(timeout=30) == 130
+    os.close(ours)
+    assert os.listdir(tmp_path) == ["t.parquet"]  # noqa: PTH208
+
+
+def test_scoring_never_imports_scikit_learn_or_pandas(tmp_path):
+    loans(100).to_csv(tmp_path / "t.csv", index=False)
+    rp.fit(tmp_path / "t.csv", "outcome").save(tmp_path / "m")
+    arguments = [
+        sys.executable,
+        "-X",
+        "importtime",
+        *COMMAND[1:],
+        "predict",
+        "m",
+        "t.csv",
+        "-o",
+        "s",
+    ]
+    log = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"sklearn", "pandas"}

@@ -1,0 +1,110 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import representer as rp
+from representer.errors import ModelFileError
+from tests.samples import classes
+
+VERSION_1 = Path(__file__).parent / "version-1"
+
+
+def rewritten(path, change_document=None, array=None):
+    """A copy of the version 1 file with one part changed, and valid checksums."""
+    with zipfile.ZipFile(VERSION_1 / "ivm.model") as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            if name == "model.json" and change_document:
+                content = change_document(content.decode())
+            new.writestr(name, array if array and name == "arrays/1.npy" else content)
+    return path
+
+
+@pytest.mark.parametrize("path", sorted(VERSION_1.glob("*.model")), ids=lambda path: path.stem)
+def test_version_1_files_give_the_scores_they_gave_when_saved(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    model = rp.load(path)
+    rows = pd.DataFrame(expected["rows"]) if isinstance(model, rp.Model) else expected["rows"]
+    assert_allclose(getattr(model, expected["method"])(rows), expected["scores"], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        rp.ImportVectorClassifier(class_weight={"a": 2}, random_state=np.random.RandomState(0)),
+        rp.ImportVectorClassifier(rp.kernels.Matern().on([0, 1]) * 2 + rp.kernels.Polynomial()),
+        rp.KernelLogisticRegression(lam=1, reference="b"),
+    ],
+)
+def test_an_estimator_comes_back_whole(model, tmp_path):
+    X, y = classes(80, 3)
+    X = pd.DataFrame(X, columns=["x", "y", "z"])
+    rp.save(model.fit(X, np.array(["a", "b", "c"], object)[y]), tmp_path / "first")
+    loaded = rp.load(tmp_path / "first")
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert_array_equal(loaded.predict(X), model.predict(X))
+    assert vars(loaded).keys() == vars(model).keys()
+    rp.save(loaded, tmp_path / "second")
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+
+def test_sparse_points_are_saved_sparse(tmp_path):
+    X = sparse.random_array((60, 5000), density=0.01, rng=0).tocsr()
+    model = rp.KernelLogisticRegression(lam=1).fit(X, np.arange(60) % 2)
+    rp.save(model, tmp_path / "m")
+    assert sparse.issparse(rp.load(tmp_path / "m").expansion_.points)
+    assert_array_equal(rp.load(tmp_path / "m").predict_proba(X), model.predict_proba(X))
+
+
+def test_a_users_code_is_refused_by_name_and_nothing_is_written(tmp_path):
+    def my_kernel(X, Z):
+        return X @ Z.T
+
+    with pytest.raises(ModelFileError, match="my_kernel"):
+        rp.save(rp.KernelLogisticRegression(my_kernel, lam=1).fit(*classes(30)), tmp_path / "m")
+    assert not list(tmp_path.iterdir())
+
+
+def test_damage_anywhere_is_refused_or_harmless(tmp_path):
+    content, path = (VERSION_1 / "ivm.model").read_bytes(), tmp_path / "m"
+    refused = 0
+    for place in range(0, len(content), 11):
+        flipped = content[:place] + bytes([content[place] ^ 0x55]) + content[place + 1 :]
+        for damaged in (flipped, content[:place]):
+            path.write_bytes(damaged)
+            try:
+                rp.save(rp.load(path), tmp_path / "read")
+            except ModelFileError:
+                refused += 1
+            else:
+                rp.save(rp.load(VERSION_1 / "ivm.model"), tmp_path / "true")
+                assert (tmp_path / "read").read_bytes() == (tmp_path / "true").read_bytes()
+    assert refused > len(content) / 11
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 99', "version 99.*Upgrade"),
+        ('"Radial"', '"os.system"', "does not know"),
+        ('"Deviance",', '"Multinomial",', "damaged"),
+        ('"representer-model"', '"other"', "another program's"),
+    ],
+)
+def test_a_file_that_we_did_not_write_is_named_as_such(tmp_path, old, new, message):
+    with pytest.raises(ModelFileError, match=message):
+        rp.load(rewritten(tmp_path / "m", lambda text: text.replace(old, new)))
+
+
+def test_a_pickled_array_is_never_unpickled(tmp_path):
+    buffer = io.BytesIO()
+    np.save(buffer, np.array([{}], object), allow_pickle=True)
+    with pytest.raises(ModelFileError, match="does not match its header"):
+        rp.load(rewritten(tmp_path / "m", array=buffer.getvalue()))

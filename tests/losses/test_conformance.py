@@ -1,0 +1,42 @@
+"""Every smooth loss passes these."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit, log_softmax
+
+from representer import losses
+
+rng = np.random.default_rng(0)
+SIGNS, CODES = rng.choice([-1.0, 1.0], (37, 1)), rng.integers(0, 4, (37, 1)).astype(float)
+SMOOTH = [
+    (losses.Deviance(), SIGNS),
+    (losses.Multinomial(4), CODES),
+    (losses.Multinomial(4, reference=1), CODES),
+]
+STEP = 1e-6
+
+
+@pytest.mark.parametrize(
+    ("loss", "y"), SMOOTH, ids=lambda x: repr(x) if hasattr(x, "value") else ""
+)
+def test_derivatives_match_finite_differences(loss, y):
+    f = 2 * np.random.default_rng(1).standard_normal((len(y), loss.n_functions))
+    for k, unit in enumerate(np.eye(loss.n_functions)):
+        slope = (loss.value(y, f + STEP * unit) - loss.value(y, f - STEP * unit)) / (2 * STEP)
+        bend = (loss.gradient(y, f + STEP * unit) - loss.gradient(y, f - STEP * unit)) / (2 * STEP)
+        assert_allclose(loss.gradient(y, f)[:, k], slope[:, 0], atol=1e-6)
+        assert_allclose(loss.curvature(y, f)[:, k], bend[:, k], atol=1e-6)
+        assert_allclose(loss.curvature_times(y, f, unit + 0 * f), bend, atol=1e-6)
+
+
+def test_deviance_keeps_its_digits_in_both_tails():
+    f = np.linspace(-300, 300, 1001)
+    assert_allclose(losses.Deviance().value(1, f), np.logaddexp(0, -f), rtol=1e-12)
+    assert_allclose(losses.Deviance().predict(f)[:, 1], expit(f), rtol=1e-12)
+
+
+def test_multinomial_is_the_log_softmax_even_for_huge_scores():
+    f = 1e4 * np.random.default_rng(1).standard_normal((37, 4))
+    expected = -np.take_along_axis(log_softmax(f, axis=1), CODES.astype(int), axis=1)
+    assert_allclose(losses.Multinomial(4).value(CODES, f), expected, atol=1e-9)

@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import log_loss
+
+import representer as rp
+from representer.model.tuning import descend_steps
+from representer.solvers.watch import Deadline
+from tests.samples import loans
+
+NEW = loans(4000, seed=1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return rp.fit(loans(3000), target="outcome")
+
+
+def test_it_beats_logistic_regression_and_its_figure_holds_on_new_rows(model):
+    quality = model.summary.quality
+    assert quality.source == "held-out"
+    assert quality.model["log_loss"] < quality.baseline["log_loss"] - 0.1
+    new_loss = log_loss(NEW.outcome, model.predict_proba(NEW))
+    assert new_loss == pytest.approx(quality.model["log_loss"], abs=0.05)
+    assert model.n_points_ < 150
+
+
+def test_the_figure_does_not_flatter_a_model_of_noise_whose_rows_all_come_twice():
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.standard_normal((400, 20))).assign(y=rng.integers(0, 2, 400))
+    assert rp.fit(pd.concat([noise, noise]), "y").summary.quality.model["log_loss"] > 0.66
+
+
+def test_the_form_and_order_of_the_table_do_not_matter(model, tmp_path):
+    shuffled = loans(3000).sample(frac=1, random_state=0)
+    shuffled.to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
+    shuffled.to_parquet(tmp_path / "t.parquet")
+    for table in (tmp_path / "t.csv", tmp_path / "t.parquet", pl.from_pandas(shuffled)):
+        assert_array_equal(rp.fit(table, "outcome").predict_proba(NEW), model.predict_proba(NEW))
+
+
+def test_scoring_matches_columns_by_name_and_scores_every_row(model):
+    odd = NEW[["job", "income", "age"]].assign(extra="x")
+    assert_array_equal(model.predict_proba(odd), model.predict_proba(NEW))
+    unseen = pd.DataFrame({"age": [None, 30], "income": [1.0, None], "job": ["pilot", None]})
+    assert_allclose(model.predict_proba(unseen).sum(axis=1), [1, 1])
+    assert_array_equal(model.predict(NEW), model.classes_[model.predict_proba(NEW).argmax(axis=1)])
+    with pytest.raises(rp.RepresenterError, match='no column "age"'):
+        model.predict(NEW.drop(columns="age"))
+
+
+def test_saving_changes_nothing(model, tmp_path):
+    model.save(tmp_path / "m")
+    assert_array_equal(rp.load(tmp_path / "m").predict_proba(NEW), model.predict_proba(NEW))
+    assert rp.load(tmp_path / "m").describe() == model.describe()
+
+
+def test_rows_with_no_target_are_left_out_and_counted():
+    table = loans(300)
+    table.loc[[4, 9, 11], "outcome"] = None
+    summary = rp.fit(table, "outcome").summary
+    assert (summary.n_rows, summary.n_rows_without_target) == (297, 3)
+    assert "left out 3 rows" in summary.notes[0]
+
+
+def test_a_validation_table_chooses_and_the_figure_says_so():
+    model = rp.fit(loans(500), "outcome", validation=NEW, max_points=12, drop="income")
+    quality = model.summary.quality
+    assert (quality.source, quality.n_rows) == ("validation", 4000)
+    assert quality.model["log_loss"] == pytest.approx(
+        log_loss(NEW.outcome, model.predict_proba(NEW))
+    )
+    assert model.n_points_ <= 12
+    assert model.describe()["features"] == ["age", "job"]
+
+
+def test_two_rows_fit_and_the_figure_says_that_it_is_from_training_rows():
+    model = rp.fit(pd.DataFrame({"x": [1, 2], "y": ["a", "b"]}), "y")
+    assert model.summary.quality.source == "training"
+    assert model.predict(pd.DataFrame({"x": [2, 1]})).tolist() == ["b", "a"]
+
+
+def test_a_time_limit_gives_a_model_that_says_it_was_cut_short(model):
+    hurried = rp.fit(loans(3000), "outcome", max_time=0)
+    assert (hurried.summary.timed_out, model.summary.timed_out) == (True, False)
+    assert np.isfinite(hurried.predict_proba(NEW)).all()
+
+
+def test_progress_only_moves_forward():
+    shares = []
+    rp.fit(loans(200), "outcome", progress=lambda share, status: shares.append(share))
+    assert shares == sorted(shares)
+    assert 0 == shares[0] < shares[-1] <= 1
+
+
+@pytest.mark.parametrize("lowest", [-3, -1, 0, 2])
+def test_the_width_search_finds_the_bottom_of_a_valley(lowest):
+    assert descend_steps(lambda step: 1 + (step - lowest) ** 2, Deadline()) == lowest

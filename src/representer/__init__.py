@@ -9,16 +9,31 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from representer import kernels, losses
     from representer.errors import RepresenterError
-    from representer.estimators import ImportVectorClassifier, KernelLogisticRegression
+    from representer.estimators import (
+        ImportVectorClassifier,
+        ImportVectorRegressor,
+        KernelClassifier,
+        KernelLogisticRegression,
+        KernelRegressor,
+        SupportVectorClassifier,
+        SupportVectorPath,
+        SupportVectorRegressor,
+    )
     from representer.model import Model, fit, load, save
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ImportVectorClassifier",
+    "ImportVectorRegressor",
+    "KernelClassifier",
     "KernelLogisticRegression",
+    "KernelRegressor",
     "Model",
     "RepresenterError",
+    "SupportVectorClassifier",
+    "SupportVectorPath",
+    "SupportVectorRegressor",
     "fit",
     "kernels",
     "load",

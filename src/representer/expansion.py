@@ -1,6 +1,6 @@
 """The fitted function f(x) = b + Σⱼ αⱼ K(x, zⱼ): all that scoring and saving need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +42,10 @@ class Expansion:
             parallel_map(score, tiles(len(scores), max(self.points.shape)))
         scores += self.intercept
         return scores
+
+    def rescaled(self, factor: float, shift: float) -> "Expansion":
+        """factor·f + shift."""
+        return replace(self, coef=factor * self.coef, intercept=factor * self.intercept + shift)
 
     def squared_norm(self) -> float:
         """‖h‖² = αᵀKα, summed over the functions."""

@@ -8,7 +8,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -100,22 +100,39 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
     def drain() -> None:
         _pool.local.threads = 1  # A map inside a map runs in place.
+        _pool.local.failed = failed
         try:
             while (ticket := next(tickets)) < len(items) and not failed.is_set():
                 results[ticket] = function(items[ticket])
+        except _AbandonedError:
+            pass  # The error that matters is the other thread's.
         except BaseException:
             failed.set()
             raise
+        finally:
+            _pool.local.failed = None
 
     helpers = [_pool.workers.submit(drain) for _ in range(min(threads, len(items)) - 1)]
     try:
         drain()
+        wait([helper for helper in helpers if not helper.cancel()])
     finally:
+        failed.set()
         _pool.local.threads = threads
         errors = [helper.exception() for helper in helpers if not helper.cancel()]
     for error in filter(None, errors):
         raise error
     return results
+
+
+class _AbandonedError(Exception):
+    pass
+
+
+def stop_if_abandoned() -> None:
+    """End a long item of a map, once another item has failed or been interrupted."""
+    if (failed := getattr(_pool.local, "failed", None)) and failed.is_set():
+        raise _AbandonedError
 
 
 def spans(total: int, longest: int) -> list[slice]:

@@ -26,8 +26,13 @@ def command_line() -> None:
 @click.option(
     "--method",
     default="ivm",
-    type=click.Choice(["ivm"], case_sensitive=False),
+    type=click.Choice(["ivm", "klr", "svm"], case_sensitive=False),
     help="ivm by default.",
+)
+@click.option(
+    "--task",
+    type=click.Choice(["classification", "regression"], case_sensitive=False),
+    help="By default, guessed from the target.",
 )
 @click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out. Repeatable.")
 @click.option("--validation", metavar="TABLE", help="Choose the settings on these rows.")

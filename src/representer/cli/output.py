@@ -8,8 +8,19 @@ from typing import Any
 
 import click
 
-_METHODS = {"ivm": "Import vector machine"}
-_MEASURES = {"log_loss": ("log loss", ".4f"), "error": ("error", ".2%"), "auc": ("AUC", ".4f")}
+_METHODS = {
+    "ivm": "Import vector machine",
+    "klr": "Full kernel regression",
+    "svm": "Support vector machine",
+}
+_MEASURES = {
+    "log_loss": ("log loss", ".4f"),
+    "error": ("error", ".2%"),
+    "auc": ("AUC", ".4f"),
+    "rmse": ("RMSE", ".5g"),
+    "mae": ("MAE", ".5g"),
+    "r2": ("R²", ".4f"),
+}
 _SOURCES = {
     "held-out": "On {:,} held-out rows, which chose nothing (and then joined the final fit):",
     "validation": "On the {:,} validation rows. They chose the settings, so this is optimistic:",
@@ -46,7 +57,7 @@ def describe(facts: dict[str, Any]) -> str:
     ]
     fields = {
         "rows": f"{facts['n_rows']:,} from {facts['table']}",
-        "classes": _names(facts["classes"]),
+        "classes": _names(facts["classes"] or []),
         "columns": _names(facts["features"]),
         "points": f"{facts['points']:,}",
         "settings": ", ".join([*settings, f"seed {facts['seed']}"]),
@@ -75,11 +86,12 @@ def _names(names: list[Any]) -> str:
 
 def _quality(quality: dict[str, Any]) -> list[str]:
     shown = [(key, *_MEASURES[key]) for key in quality["model"]]
+    baseline = "linear regression" if "rmse" in quality["model"] else "logistic regression"
     lines = [_SOURCES[quality["source"]].format(quality["n_rows"])]
-    lines.append(" " * 22 + "".join(f"{title:>10}" for _, title, _ in shown))
+    lines.append(" " * 22 + "".join(f"{title:>12}" for _, title, _ in shown))
     for name, row in {
         "this model": quality["model"],
-        "logistic regression": quality["baseline"],
+        baseline: quality["baseline"],
     }.items():
-        lines.append(f"  {name:20}" + "".join(f"{row[key]:>10{form}}" for key, _, form in shown))
+        lines.append(f"  {name:20}" + "".join(f"{row[key]:>12{form}}" for key, _, form in shown))
     return lines

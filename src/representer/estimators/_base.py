@@ -1,11 +1,12 @@
-"""What the estimators share: scoring with a fitted expansion, and the logistic family's link."""
+"""What every kernel estimator shares: its common parameters, and scoring with a fitted function."""
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,17 +14,35 @@ from representer._compute.threads import using
 from representer._types import Array
 from representer.estimators import _checks
 from representer.estimators._problem import Problem
-from representer.expansion import Expansion
-from representer.losses import Deviance, Loss, Multinomial
 from representer.solvers.path import Stage
 
 
-class KernelMachine(BaseEstimator):
-    """An estimator whose fitted function is an `Expansion`."""
+@dataclass_transform(eq_default=False, kw_only_default=True)
+def parameters(cls: type) -> Any:
+    """Make a class's annotated names, and its parents', the parameters of its `__init__`."""
+    return dataclass(cls, eq=False, repr=False, kw_only=True)
 
-    kernel: Any
-    n_jobs: int | None
-    expansion_: Expansion
+
+class Fitted(BaseEstimator):
+    expansion_: Any
+
+    @property
+    def n_points_(self) -> int:
+        return len(self.expansion_.coef)
+
+
+@dataclass(eq=False, repr=False)
+class KernelMachine(Fitted):
+    kernel: Any = "rbf"
+    _: KW_ONLY
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    max_time: float | None = None
+    n_jobs: int | None = None
+    random_state: Any = 0
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = _checks.CONSTRAINTS
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -31,75 +50,35 @@ class KernelMachine(BaseEstimator):
         tags.input_tags.pairwise = _checks.is_precomputed(self.kernel)
         return tags
 
-    @property
-    def n_points_(self) -> int:
-        return len(self.expansion_.coef)
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self, "expansion_")
+        return _checks.check_rows(self, X)
 
     def _scores(self, X: Any) -> Array:
-        check_is_fitted(self, "expansion_")
-        X = _checks.check_rows(self, X)
+        X = self._checked(X)
         with using(self.n_jobs):
-            return finite_scores(self.expansion_, X)
+            return finite(self.expansion_(X))
 
 
-class LogisticMachine(ClassifierMixin, KernelMachine):
-    """A classifier whose loss gives its probabilities."""
-
-    reference: Any
-    classes_: Array
-    loss_: Loss
-
-    def decision_function(self, X: Any) -> Array:
-        """The score of `classes_[1]` for two classes, and otherwise a score for each class."""
-        scores = self._scores(X)
-        return self.loss_.scores(scores) if isinstance(self.loss_, Multinomial) else scores
-
-    def predict_proba(self, X: Any) -> Array:
-        """A column of probabilities for each of `classes_`."""
-        scores = self._scores(X)
-        return self.loss_.predict(scores)
-
-    def predict(self, X: Any) -> Array:
-        """The most probable class."""
-        codes = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[codes]
-
-    def _adopt_classes(self, problem: Problem) -> tuple[Loss, Array]:
-        """Set `classes_` and `loss_`. Returns the loss as a solver sees it, with the classes by
-        rank, and the solver's function for each of ours."""
-        names, rank = problem.classes.tolist(), problem.rank
-        if self.reference is not None and self.reference not in names:
-            raise ValueError(f"reference={self.reference!r} is not one of the classes {names}.")
-        self.classes_ = problem.classes
-        if len(names) == 2:
-            self.loss_ = Deviance()
-            return self.loss_, np.arange(1)
-        if self.reference is None:
-            self.loss_ = Multinomial(len(names))
-            return self.loss_, rank
-        reference = names.index(self.reference)
-        self.loss_ = Multinomial(len(names), reference)
-        others = np.delete(rank, reference)
-        return Multinomial(len(names), int(rank[reference])), others - (others > rank[reference])
-
-
-def finite_scores(f: Expansion, X: Any) -> Array:
-    scores = f(X)
+def finite(scores: Array) -> Array:
     if not np.isfinite(scores).all():
         row = np.argwhere(~np.isfinite(scores))[0, 0]
         raise ValueError(f"The kernel is not finite at row {row} of X. Check that row's values.")
     return scores
 
 
-def path_of(stages: Sequence[Stage], problem: Problem) -> dict[str, Any]:
-    """Columns in the manner of `cv_results_`, with an entry for each stage of a fit."""
-    return {
-        "lam": np.array([stage.lam for stage in stages]),
-        "n_points": np.array([len(stage.support) for stage in stages], np.intp),
-        "objective": np.array([stage.objective for stage in stages]),
-        "validation_loss": np.array([stage.validation_loss for stage in stages]),
-        "support": [problem.index[stage.support] for stage in stages],
-    }
+def most_probable(classes: Array, scores: Array) -> Array:
+    return classes[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+
+def path_of(stages: Sequence[Stage], problem: Problem | None = None) -> dict[str, Any]:
+    """Columns in the manner of `cv_results_`. With the `problem`, they include each stage's points."""
+    names = "lam", "objective", "validation_loss"
+    path: dict[str, Any] = {name: np.array([getattr(s, name) for s in stages]) for name in names}
+    if problem is not None:
+        path["n_points"] = np.array([len(stage.support) for stage in stages], np.intp)
+        path["support"] = [problem.index[stage.support] for stage in stages]
+    return path
 
 
 def warn_unconverged(what: str) -> None:

@@ -18,23 +18,36 @@ POSITIVE = Interval(Real, 0, None, closed="neither")
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 COUNT = Interval(Integral, 1, None, closed="left")
 
-KERNEL_CONSTRAINTS = {
+# Every estimator's parameters. Each looks up only the ones that it has.
+CONSTRAINTS: dict[str, Any] = {
     "kernel": [
-        StrOptions({"rbf", "matern", "poly", "linear", "precomputed"}),
+        StrOptions({"rbf", "matern", "poly", "linear", "sigmoid", "precomputed"}),
         kernels.Kernel,
         callable,
     ],
     "gamma": [StrOptions({"scale", "auto"}), NOT_NEGATIVE],
     "degree": [Interval(Integral, 0, None, closed="left")],
     "coef0": [Interval(Real, None, None, closed="neither")],
-}
-RUN_CONSTRAINTS = {
+    "lam": [StrOptions({"auto"}), POSITIVE],
+    "class_weight": [dict, StrOptions({"balanced"}), None],
+    "tol": [NOT_NEGATIVE],
+    "cache_size": [POSITIVE],
     "max_time": [NOT_NEGATIVE, None],
     "n_jobs": [COUNT, Interval(Integral, None, -1, closed="right"), None],
     "random_state": ["random_state"],
+    "max_points": [COUNT, None],
+    "step": [COUNT, None],
+    "stop": [StrOptions({"validation", "decrease", "gap"}), None],
+    "C": [POSITIVE],
+    "budget": [NOT_NEGATIVE, None],
+    "epsilon": [NOT_NEGATIVE],
+    "shrinking": ["boolean"],
+    "probability": ["boolean"],
+    "break_ties": ["boolean"],
+    "verbose": ["verbose"],
+    "max_iter": [Interval(Integral, -1, None, closed="left")],
+    "decision_function_shape": [StrOptions({"ovr", "ovo"})],
 }
-LAM_CONSTRAINTS = {"lam": [StrOptions({"auto"}), POSITIVE]}
-CLASS_CONSTRAINTS = {"class_weight": [dict, StrOptions({"balanced"}), None]}
 
 # A sparse matrix this full, or this narrow, is quicker dense and not much larger.
 _DENSE_SHARE, _NARROW = 0.1, 64
@@ -77,6 +90,10 @@ def check_weight(sample_weight: Any, n_rows: int) -> Array:
     return weight
 
 
+def check_quantities(y: Any, name: str) -> Array:
+    return check_array(y, ensure_2d=False, dtype=np.float64, input_name=name)
+
+
 def class_factors(class_weight: Any, labels: Array, totals: Array) -> Array:
     """What each label's weights are multiplied by, given their totals. "balanced" evens those."""
     if class_weight == "balanced":
@@ -111,6 +128,8 @@ def resolve_kernel(estimator: Any, X: Matrix, weight: Array) -> kernels.Kernel:
             variance = total_variance(X, weight)
         gamma = 1 / variance if variance > 1e-300 else 1.0
     gamma = 1 / X.shape[1] if gamma == "auto" else float(gamma)
+    if kernel == "sigmoid":
+        return kernels.Sigmoid(gamma, float(estimator.coef0))
     if kernel == "poly":
         return kernels.Polynomial(int(estimator.degree), gamma, float(estimator.coef0))
     return kernels.Radial(gamma) if kernel == "rbf" else kernels.Matern(gamma)

@@ -13,38 +13,66 @@ from representer._types import Array, Matrix
 from representer.estimators import _checks
 from representer.expansion import Expansion
 from representer.kernels import Kernel, Precomputed
+from representer.kernels.definite import check_definite
 from representer.kernels.given import Lookup
 from representer.rows import MemoryRows
 from representer.rows.canonical import distinct_rows
 from representer.rows.holdout import validation_shares
+from representer.solvers.dual_family import Labelled
+
+# Rows on which a kernel is checked for definiteness, and its size is judged.
+_PROBE_ROWS = 128
+# Columns, or a kernel, this many times too large are the likely cause of a fit that crawls.
+_UNSCALED = 1e3
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Distinct rows. Two classes are −1 and +1 in `y`, and more are numbered by `rank`."""
+    """Distinct rows. Two classes are −1 and +1 in `y`, and more are numbered by `rank`.
+
+    A quantity counts as one class.
+    """
 
     X: Matrix
     y: Array
     weight: Array
     kernel: Kernel
-    index: Array  # The caller's number for each row.
+    index: Array  # The caller's first number for each row.
+    inverse: Array  # The row for each of the caller's, or −1 if it has no weight.
+    shares: Array  # The part of that row's weight that each of the caller's gives.
     group: Array  # Equal for rows with equal X.
+    strata: Array  # The rank of each row's class.
     classes: Array
     rank: Array  # Each class's place in an order that ignores its name.
-    strata: Array  # The rank of each row's class.
     factors: Array  # Each class's weight.
-    validation: tuple[Matrix, Array, Array] | None = None
+    validation: Labelled | None = None
+
+    @property
+    def data(self) -> Labelled:
+        return self.X, self.y, self.weight
+
+    @property
+    def public_kernel(self) -> Kernel:
+        return Precomputed() if isinstance(self.kernel, Lookup) else self.kernel
 
     def rows(self) -> MemoryRows:
-        return MemoryRows(self.X, self.y, self.weight)
+        return MemoryRows(*self.data)
 
     def folds(self, seed: int) -> list[MemoryRows]:
         """The rows, once for each way of holding some out."""
         if self.validation is not None:
-            return [MemoryRows(self.X, self.y, self.weight, validation=self.validation)]
-        counts = self.weight / self.factors[np.argsort(self.rank)][self.strata]
-        shares = validation_shares(self.group, self.strata, counts, seed)
-        return [MemoryRows(self.X, self.y, self.weight, share) for share in shares] or [self.rows()]
+            return [MemoryRows(*self.data, validation=self.validation)]
+        return [MemoryRows(*self.data, share) for share in self._held_out(seed)] or [self.rows()]
+
+    def splits(self, seed: int) -> list[tuple[Labelled, Labelled]]:
+        """The same folds, each as training rows and validation rows."""
+        if self.validation is not None:
+            return [(self.data, self.validation)]
+
+        def part(share: Array) -> Labelled:
+            return self.X[share > 0], self.y[share > 0], (self.weight * share)[share > 0]
+
+        return [(part(1 - share), part(share)) for share in self._held_out(seed)]
 
     def public(self, f: Expansion, columns: Array) -> Expansion:
         """A solver's result as the caller sees it. `columns` puts its functions in order."""
@@ -53,6 +81,27 @@ class Problem:
         if len(columns) == 1:
             return Expansion(kernel, f.points, f.coef[:, 0].copy(), float(intercept[0]))
         return Expansion(kernel, f.points, np.ascontiguousarray(f.coef[:, columns]), intercept)
+
+    def check_definite(self) -> None:
+        check_definite(self.kernel, self.X[:_PROBE_ROWS])
+
+    def kernel_size(self) -> float:
+        return float(np.abs(self.kernel.diag(self.X[:_PROBE_ROWS])).mean()) or 1.0
+
+    def advice(self, lam: float) -> str:
+        """The likely cause of a fit that does not converge."""
+        if (size := self.kernel_size()) > _UNSCALED:
+            return (
+                f"K(x, x) is about {size:.1g}, so the likely cause is unscaled columns: scale them."
+            )
+        return (
+            f"The likely cause is too little regularisation (C = {1 / (2 * lam):.3g}, lam = "
+            f"{lam:.3g}): lower C or raise lam, and scale the columns."
+        )
+
+    def _held_out(self, seed: int) -> list[Array]:
+        counts = self.weight / self.factors[np.argsort(self.rank)][self.strata]
+        return validation_shares(self.group, self.strata, counts, seed)
 
 
 def classification(
@@ -70,29 +119,55 @@ def classification(
         raise ValueError(f"y has {found}, among rows with weight. At least two classes are needed.")
 
     codes, counts = np.where(present, present.cumsum() - 1, 0)[codes], counts * present[codes]
-    X = _checks.dense_if_cheap(_checks.tidy(X))
-    distinct = distinct_rows(X, codes, counts, classes=True)
-    rank, codes = np.empty(present.sum(), np.intp), codes[distinct.index]
-    rank[codes] = distinct.strata
-    classes, factors = labels[present], factors[present]
-    rows, kernel = _rows_and_kernel(estimator, X, distinct.index, distinct.weight)
-    problem = Problem(
-        X=rows,
-        y=encode(codes, rank),
-        weight=distinct.weight * factors[codes],
-        kernel=kernel,
-        index=distinct.index,
-        group=distinct.group,
-        classes=classes,
-        rank=rank,
-        strata=distinct.strata,
-        factors=factors,
-    )
+    problem = _merged(estimator, X, codes, counts, classes=True)
+    classes, factors, rank = labels[present], factors[present], np.empty(present.sum(), np.intp)
+    rank[problem.y] = problem.strata
+    y, weight = encode(problem.y, rank), problem.weight * factors[problem.y]
+    problem = replace(problem, y=y, weight=weight, classes=classes, rank=rank, factors=factors)
     if X_val is None and y_val is None:
         return problem
     X_val, y_val = check_pair(estimator, X_val, y_val, "_val")
     codes = codes_of(y_val, classes, "y_val")
     return _with_validation(problem, X_val, encode(codes, rank), factors[codes])
+
+
+def regression(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, X_val: Any = None, y_val: Any = None
+) -> Problem:
+    X, y = validate_data(estimator, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
+    y, counts = _checks.check_quantities(y, "y"), _checks.check_weight(sample_weight, len(y))
+    problem = _merged(estimator, X, y, counts, classes=False)
+    if X_val is None and y_val is None:
+        return problem
+    X_val, y_val = check_pair(estimator, X_val, y_val, "_val")
+    return _with_validation(
+        problem, X_val, _checks.check_quantities(y_val, "y_val"), np.ones(len(y_val))
+    )
+
+
+def _merged(estimator: Any, X: Matrix, y: Array, counts: Array, classes: bool) -> Problem:
+    X = _checks.dense_if_cheap(_checks.tidy(X))
+    distinct = distinct_rows(X, y, counts, classes)
+    kernel: Kernel
+    if _checks.is_precomputed(estimator.kernel):
+        rows, kernel = distinct.index[:, None].astype(float), lookup(X)
+    else:
+        rows = X[distinct.index]
+        kernel = _checks.resolve_kernel(estimator, rows, distinct.weight)
+    return Problem(
+        X=rows,
+        y=y[distinct.index],
+        weight=distinct.weight,
+        kernel=kernel,
+        index=distinct.index,
+        inverse=distinct.inverse,
+        shares=counts / distinct.weight[distinct.inverse],
+        group=distinct.group,
+        strata=distinct.strata,
+        classes=np.zeros(1),
+        rank=np.zeros(1, np.intp),
+        factors=np.ones(1),
+    )
 
 
 def check_pair(estimator: Any, X: Any, y: Any, suffix: str = "") -> tuple[Matrix, Array]:
@@ -122,15 +197,6 @@ def alike(X: Matrix, other: Matrix) -> Matrix:
     from scipy import sparse
 
     return sparse.csr_array(X)
-
-
-def _rows_and_kernel(
-    estimator: Any, X: Matrix, index: Array, weight: Array
-) -> tuple[Matrix, Kernel]:
-    if not _checks.is_precomputed(estimator.kernel):
-        rows = X[index]
-        return rows, _checks.resolve_kernel(estimator, rows, weight)
-    return index[:, None].astype(float), lookup(X)
 
 
 def lookup(X: Matrix) -> Lookup:

@@ -1,26 +1,89 @@
 """The import vector machine."""
 
+import copy
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from representer._compute.threads import using
 from representer._types import Array
 from representer.estimators import _checks, _problem
-from representer.estimators._base import LogisticMachine, path_of, warn_unconverged
+from representer.estimators._any_loss import LossClassifier, LossMachine, LossRegressor, Posed
+from representer.estimators._base import parameters, path_of, warn_unconverged
 from representer.expansion import Expansion
 from representer.kernels import Precomputed
-from representer.losses import Loss
+from representer.losses import PiecewiseLinear
 from representer.solvers.certificate import certified_gap
 from representer.solvers.greedy import Growth
 from representer.solvers.ivm import DEFAULT_MAX_POINTS, refit, solve_ivm
 from representer.solvers.watch import Deadline
 
 
-class ImportVectorClassifier(LogisticMachine):
+@parameters
+class _ImportVectors(LossMachine):
+    max_points: int | None = None
+    step: int | None = None
+    stop: str | None = "validation"
+    tol: float = 1e-3
+
+    def certify(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """An upper bound on this model's objective minus that of the full fit, on these rows.
+
+        It takes some passes of O(N²) time, and no N² memory. Divide by `objective_` for a share.
+        """
+        check_is_fitted(self, "expansion_")
+        X, y = _problem.check_pair(self, X, y)
+        y, weight = self._targets(y, _checks.check_weight(sample_weight, len(y)))
+        f = self._in_columns(np.arange(self.loss_.n_functions))
+        if isinstance(f.kernel, Precomputed):
+            f, X = replace(f, kernel=_problem.lookup(X)), np.arange(len(y), dtype=float)[:, None]
+        with using(self.n_jobs):
+            return certified_gap(f, _problem.alike(X, f.points), y, weight, self.loss_, self.lam_)
+
+    def _solve(self, posed: Posed, deadline: Deadline) -> None:
+        problem, loss = posed.problem, posed.loss
+        if isinstance(getattr(loss, "loss", loss), PiecewiseLinear):
+            raise ValueError(
+                f"Import points need a smooth loss, and {self.loss!r} has kinks. Use "
+                "KernelClassifier or KernelRegressor, or a squared hinge or Huber loss."
+            )
+        lam = None if self.lam == "auto" else float(self.lam)
+        limit = min(self.max_points or DEFAULT_MAX_POINTS, len(problem.y))
+        growth = Growth(limit, self.step, _checks.seed_of(self.random_state), deadline)
+        chooses = lam is None or self.stop == "validation"
+        folds = problem.folds(growth.seed) if chooses else [problem.rows()]
+        solution = solve_ivm(folds, problem.kernel, loss, lam, growth, self.stop, self.tol)
+
+        self.expansion_ = problem.public(solution.expansion, posed.columns)
+        self.support_ = problem.index[solution.final.support]
+        self.lam_, self.objective_ = solution.final.lam, solution.final.objective
+        self.path_ = path_of(solution.path, problem)
+        if not (solution.converged or deadline.reached):
+            warn_unconverged("The coefficients did not converge. Scale the columns, or raise lam.")
+        if self.stop == "gap" and not (solution.stopped or deadline.reached):
+            warn_unconverged(
+                f"{limit} points are not within tol of the full fit. Raise max_points."
+            )
+
+    def _refitted(self, X: Any, y: Any, sample_weight: Any, deadline: Deadline) -> Self:
+        """A copy with the same kernel, λ and points, fitted to more rows of the same classes."""
+        posed = self._pose(X, y, sample_weight)
+        start = self._in_columns(np.argsort(posed.columns))
+        state = refit(posed.problem.rows(), start, posed.loss, self.lam_, deadline)
+        refitted = copy.copy(self)
+        refitted.expansion_ = posed.problem.public(state.expansion(), posed.columns)
+        return refitted
+
+    def _in_columns(self, order: Array) -> Expansion:
+        f = self.expansion_
+        coef = f.coef.reshape(self.n_points_, len(order))
+        return replace(f, coef=coef[:, order], intercept=np.atleast_1d(f.intercept)[order])
+
+
+@parameters
+class ImportVectorClassifier(LossClassifier, _ImportVectors):
     """Kernel logistic regression on a few greedily chosen rows, the import points.
 
     It minimises Σ wᵢ L(yᵢ, f(xᵢ)) + λ‖h‖², where f = b + h and h = Σ αⱼ K(·, zⱼ).
@@ -41,6 +104,8 @@ class ImportVectorClassifier(LogisticMachine):
         objective by less than that; when the objective is certified within `tol` of the full
         fit's; or only at `max_points`.
     tol : float
+    loss : "deviance", "exponential", "squared_hinge", "squared" or a smooth `Loss`
+        Except under the deviance, three classes or more are each fitted against the rest.
     reference : a class, optional
         With three classes or more, fix this one's function at zero and fit the other M − 1.
     class_weight : dict or "balanced", optional
@@ -61,111 +126,13 @@ class ImportVectorClassifier(LogisticMachine):
         `lam`, `n_points`, `objective`, `validation_loss` and `support` at each stage.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **_checks.KERNEL_CONSTRAINTS,
-        **_checks.LAM_CONSTRAINTS,
-        **_checks.CLASS_CONSTRAINTS,
-        **_checks.RUN_CONSTRAINTS,
-        "max_points": [_checks.COUNT, None],
-        "step": [_checks.COUNT, None],
-        "stop": [StrOptions({"validation", "decrease", "gap"}), None],
-        "tol": [_checks.NOT_NEGATIVE],
-    }
+    loss: Any = "deviance"
 
-    def __init__(
-        self,
-        kernel: Any = "rbf",
-        *,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        lam: float | str = "auto",
-        max_points: int | None = None,
-        step: int | None = None,
-        stop: str | None = "validation",
-        tol: float = 1e-3,
-        reference: Any = None,
-        class_weight: Any = None,
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.lam = lam
-        self.max_points = max_points
-        self.step = step
-        self.stop = stop
-        self.tol = tol
-        self.reference = reference
-        self.class_weight = class_weight
-        self.max_time = max_time
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
-    ) -> Self:
-        """Fit. Without `X_val`, some rows are held out for choices, and rejoin the final fit."""
-        self._validate_params()
-        deadline = Deadline(self.max_time)
-        with using(self.n_jobs):
-            problem = _problem.classification(self, X, y, sample_weight, X_val, y_val)
-            self._solve(problem, *self._adopt_classes(problem), deadline)
-        return self
+@parameters
+class ImportVectorRegressor(LossRegressor, _ImportVectors):
+    """Kernel regression on a few greedily chosen rows.
 
-    def _solve(
-        self, problem: _problem.Problem, loss: Loss, columns: Array, deadline: Deadline
-    ) -> None:
-        lam = None if self.lam == "auto" else float(self.lam)
-        limit = min(self.max_points or DEFAULT_MAX_POINTS, len(problem.y))
-        growth = Growth(limit, self.step, _checks.seed_of(self.random_state), deadline)
-        chooses = lam is None or self.stop == "validation"
-        folds = problem.folds(growth.seed) if chooses else [problem.rows()]
-        solution = solve_ivm(folds, problem.kernel, loss, lam, growth, self.stop, self.tol)
-
-        self.expansion_ = problem.public(solution.expansion, columns)
-        self.support_ = problem.index[solution.final.support]
-        self.lam_, self.objective_ = solution.final.lam, solution.final.objective
-        self.path_ = path_of(solution.path, problem)
-        self.timed_out_ = deadline.reached
-        if not (solution.converged or deadline.reached):
-            warn_unconverged("The coefficients did not converge. Scale the columns, or raise lam.")
-        if self.stop == "gap" and not (solution.stopped or deadline.reached):
-            warn_unconverged(
-                f"{limit} points are not within tol of the full fit. Raise max_points."
-            )
-
-    def _refitted(self, X: Any, y: Any, sample_weight: Any, deadline: Deadline) -> Expansion:
-        """The same kernel, λ and points, fitted to more rows of the same classes."""
-        problem = _problem.classification(self, X, y, sample_weight)
-        loss, columns = self._adopt_classes(problem)
-        start = self._in_columns(np.argsort(columns))
-        state = refit(problem.rows(), start, loss, self.lam_, deadline)
-        return problem.public(state.expansion(), columns)
-
-    def _in_columns(self, order: Array) -> Expansion:
-        f = self.expansion_
-        coef = f.coef.reshape(self.n_points_, len(order))
-        return replace(f, coef=coef[:, order], intercept=np.atleast_1d(f.intercept)[order])
-
-    def certify(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """An upper bound on this model's objective minus that of the full fit, on these rows.
-
-        It takes some passes of O(N²) time, and no N² memory. Divide by `objective_` for a share.
-        """
-        check_is_fitted(self, "expansion_")
-        X, y = _problem.check_pair(self, X, y)
-        codes = _problem.codes_of(y, self.classes_, "y")
-        weight = _checks.check_weight(sample_weight, len(y))
-        totals = np.bincount(codes, weight, len(self.classes_))
-        weight = weight * _checks.class_factors(self.class_weight, self.classes_, totals)[codes]
-        y = _problem.encode(codes, np.arange(len(self.classes_)))
-
-        f = self._in_columns(np.arange(self.loss_.n_functions))
-        if isinstance(f.kernel, Precomputed):
-            f, X = replace(f, kernel=_problem.lookup(X)), np.arange(len(y), dtype=float)[:, None]
-        with using(self.n_jobs):
-            return certified_gap(f, _problem.alike(X, f.points), y, weight, self.loss_, self.lam_)
+    `loss` is "squared", "huber", "poisson" or a smooth `Loss`. The other parameters and the
+    attributes are those of `ImportVectorClassifier`, less the ones about classes.
+    """

@@ -1,9 +1,10 @@
 """Kernels. Add them, multiply them, scale them, and point them at columns with `.on`."""
 
 from representer.kernels.base import Columns, Constant, Kernel, Product, Sum
+from representer.kernels.definite import check_definite
 from representer.kernels.distance import Matern, Radial
 from representer.kernels.given import Function, Precomputed
-from representer.kernels.inner_product import Linear, Polynomial
+from representer.kernels.inner_product import Linear, Polynomial, Sigmoid
 
 __all__ = [
     "Columns",
@@ -16,5 +17,7 @@ __all__ = [
     "Precomputed",
     "Product",
     "Radial",
+    "Sigmoid",
     "Sum",
+    "check_definite",
 ]

@@ -49,10 +49,15 @@ class Kernel(ABC):
         return self.block(left, right, None if sparse else origin_of(right))
 
     def block(
-        self, X: Matrix, Z: Matrix, origin: Array | None, dtype: DTypeLike = np.float64
+        self,
+        X: Matrix,
+        Z: Matrix,
+        origin: Array | None,
+        dtype: DTypeLike = np.float64,
+        out: Any = None,
     ) -> Array:
         """K(X, Z) for checked rows, in threaded tiles."""
-        out = np.empty((X.shape[0], Z.shape[0]), dtype)
+        out = np.empty((X.shape[0], Z.shape[0]), dtype) if out is None else out
         if out.size:
             right = self.embed(Z, origin, dtype)
             parallel_map(

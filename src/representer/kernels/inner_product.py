@@ -49,3 +49,18 @@ class Polynomial(Kernel):
             out *= out
             if bit == "1":
                 out *= base
+
+
+@dataclass
+class Sigmoid(Kernel):
+    """K = tanh(γ x·z + coef0). SVC offers it, though it is seldom positive semi-definite."""
+
+    gamma: float = 1.0
+    coef0: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_positive("gamma", self.gamma, or_zero=True)
+
+    def fill(self, A: Any, B: Any, out: Array) -> None:
+        inner_products(A, B, out)
+        np.tanh(self.gamma * out + self.coef0, out=out)

@@ -1,6 +1,22 @@
-"""Losses. Each sees only the targets y and the scores f."""
+"""Losses. Each sees only the targets y and the scores f. Subclass `Loss` for one of your own."""
 
-from representer.losses.base import Loss
-from representer.losses.classification import Deviance, Multinomial
+from representer.losses.base import Loss, PiecewiseLinear
+from representer.losses.classification import Deviance, Exponential, Hinge, SquaredHinge
+from representer.losses.multiclass import Multinomial, OneVersusRest
+from representer.losses.regression import EpsilonInsensitive, Huber, Poisson, Quantile, Squared
 
-__all__ = ["Deviance", "Loss", "Multinomial"]
+__all__ = [
+    "Deviance",
+    "EpsilonInsensitive",
+    "Exponential",
+    "Hinge",
+    "Huber",
+    "Loss",
+    "Multinomial",
+    "OneVersusRest",
+    "PiecewiseLinear",
+    "Poisson",
+    "Quantile",
+    "Squared",
+    "SquaredHinge",
+]

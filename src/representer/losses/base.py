@@ -2,18 +2,25 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from representer._types import Array
+
+# e^f is cut off here: far beyond any optimum, yet a sum of such terms is finite.
+LARGEST_EXPONENT = 300.0
 
 
 class Loss(ABC):
     """A convex function L(y, f) of a row's target and score.
 
-    y is a column, and f has a column for each fitted function. Most losses have one function and
-    work elementwise. For two classes, y is −1 or +1.
+    A new loss defines `value`, `gradient` and `curvature`, elementwise. For classes y is −1 or +1,
+    and defining `probability` gives the classifier its `predict_proba`. For a quantity, `predict`
+    is the inverse link.
     """
 
     @property
     def n_functions(self) -> int:
+        """The columns of f. Where there are several, y is one column of class numbers."""
         return 1
 
     @abstractmethod
@@ -29,8 +36,24 @@ class Loss(ABC):
         """The diagonal of ∂²L/∂f², in the shape of f."""
 
     def predict(self, f: Array) -> Array:
-        """The inverse link: what f estimates. For classes, a column of probabilities for each."""
+        """The quantity that a score estimates."""
         return f
+
+    def probability(self, f: Array) -> Array:
+        """The P(y = +1) that a score estimates. It must rise with f, and be ½ at zero."""
+        raise NotImplementedError(f"{type(self).__name__} does not estimate probabilities.")
+
+    @property
+    def has_probabilities(self) -> bool:
+        return type(self).probability is not Loss.probability
+
+    def probabilities(self, f: Array) -> Array:
+        """A column for each class."""
+        p = self.probability(f)
+        return np.column_stack([1 - p, p])
+
+    def check_targets(self, y: Array) -> None:  # noqa: B027
+        """Raise a ValueError for targets on which the loss has no minimum."""
 
     def value_and_gradient(self, y: Array, f: Array) -> tuple[Array, Array]:
         return self.value(y, f), self.gradient(y, f)
@@ -42,3 +65,41 @@ class Loss(ABC):
     def identify(self, coef: Array) -> Array:
         """Remove from coefficients any part that the loss cannot see."""
         return coef
+
+
+class Fused(Loss):
+    """A loss whose value and gradient share their costly part, in `value_and_gradient`."""
+
+    def value(self, y: Array, f: Array) -> Array:
+        return self.value_and_gradient(y, f)[0]
+
+    def gradient(self, y: Array, f: Array) -> Array:
+        return self.value_and_gradient(y, f)[1]
+
+
+class PiecewiseLinear(Loss):
+    """L = a·(y − f − ε)₊ + b·(f − y − ε)₊. It has no curvature, so the dual solver fits it."""
+
+    epsilon: float = 0.0
+
+    @abstractmethod
+    def slopes(self, y: Array) -> tuple[Array | float, Array | float]:
+        """a and b: what a unit of f costs below y, and above it."""
+
+    def value(self, y: Array, f: Array) -> Array:
+        below, above = self.slopes(y)
+        return np.where(f < y, below, above) * np.maximum(np.abs(y - f) - self.epsilon, 0)
+
+    def gradient(self, y: Array, f: Array) -> Array:
+        below, above = self.slopes(y)
+        return above * (f > y + self.epsilon) - below * (f < y - self.epsilon)
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        return np.zeros(np.shape(f))
+
+
+def from_signed_mean(f: Array) -> Array:
+    """p, from an estimate of 2p − 1. Beyond ±0.9 the line bends, so p stays inside (0, 1)."""
+    size = np.abs(f)
+    smaller = np.where(size < 0.9, (1 - size) / 2, 0.05 / (1 + 10 * np.maximum(size - 0.9, 0)))
+    return np.where(f < 0, smaller, 1 - smaller)

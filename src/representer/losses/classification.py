@@ -1,4 +1,4 @@
-"""Losses for classes."""
+"""Losses for two classes, as functions of the margin yf."""
 
 from dataclasses import dataclass
 
@@ -6,21 +6,11 @@ import numpy as np
 
 from representer._compute import logistic
 from representer._types import Array
-from representer.losses.base import Loss
-
-
-class _Fused(Loss):
-    """A loss whose value and gradient share their costly part."""
-
-    def value(self, y: Array, f: Array) -> Array:
-        return self.value_and_gradient(y, f)[0]
-
-    def gradient(self, y: Array, f: Array) -> Array:
-        return self.value_and_gradient(y, f)[1]
+from representer.losses.base import LARGEST_EXPONENT, Fused, Loss, PiecewiseLinear, from_signed_mean
 
 
 @dataclass(frozen=True)
-class Deviance(_Fused):
+class Deviance(Fused):
     """L = log(1 + e^(−yf)). The score estimates the log-odds."""
 
     def value_and_gradient(self, y: Array, f: Array) -> tuple[Array, Array]:
@@ -31,56 +21,54 @@ class Deviance(_Fused):
         return value.reshape(f.shape), gradient.reshape(f.shape)
 
     def curvature(self, y: Array, f: Array) -> Array:
-        smaller = self.gradient(-np.ones(np.shape(f)), -np.abs(f))
+        smaller = self.probability(-np.abs(f))
         return smaller * (1 - smaller)
 
-    def predict(self, f: Array) -> Array:
-        return _softmax(np.column_stack([np.zeros(len(f)), f]))[0]
+    def probability(self, f: Array) -> Array:
+        return self.gradient(np.full(np.shape(f), -1.0), f)
+
+    def probabilities(self, f: Array) -> Array:
+        return self.probability(np.column_stack([-f, f]))  # Both tails keep their digits.
 
 
 @dataclass(frozen=True)
-class Multinomial(_Fused):
-    """L = log Σₖ e^(fₖ) − f_y, where y is a class's number.
-
-    There is a function for each class, and they sum to zero. With a `reference` class, its
-    function is fixed at zero and left out, and the others are log-odds against it.
-    """
-
-    n_classes: int
-    reference: int | None = None
-
-    @property
-    def n_functions(self) -> int:
-        return self.n_classes - (self.reference is not None)
+class Exponential(Fused):
+    """L = e^(−yf), AdaBoost's loss. The score estimates half the log-odds."""
 
     def value_and_gradient(self, y: Array, f: Array) -> tuple[Array, Array]:
-        scores = self.scores(f)
-        gradient, log_total = _softmax(scores)
-        observed = np.arange(len(f)), y.ravel().astype(np.intp)
-        gradient[observed] -= 1
-        return (log_total - scores[observed]).reshape(y.shape), self._free(gradient)
+        value = np.exp(np.clip(-y * f, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+        return value, -y * value
 
     def curvature(self, y: Array, f: Array) -> Array:
-        p = self._free(self.predict(f))
-        return p * (1 - p)
+        return self.value(y, f)
 
-    def curvature_times(self, y: Array, f: Array, direction: Array) -> Array:
-        p = self._free(self.predict(f))
-        return p * (direction - (p * direction).sum(axis=1, keepdims=True))
+    def probability(self, f: Array) -> Array:
+        return Deviance().probability(2 * f)
 
-    def predict(self, f: Array) -> Array:
-        return _softmax(self.scores(f))[0]
-
-    def identify(self, coef: Array) -> Array:
-        return coef - coef.mean(axis=-1, keepdims=True) if self.reference is None else coef
-
-    def scores(self, f: Array) -> Array:
-        """A score for every class, the reference included."""
-        return f if self.reference is None else np.insert(f, self.reference, 0.0, axis=1)
-
-    def _free(self, columns: Array) -> Array:
-        return columns if self.reference is None else np.delete(columns, self.reference, axis=1)
+    def probabilities(self, f: Array) -> Array:
+        return Deviance().probabilities(2 * f)
 
 
-def _softmax(scores: Array) -> tuple[Array, Array]:
-    return logistic.softmax(np.ascontiguousarray(scores, np.float64))
+@dataclass(frozen=True)
+class SquaredHinge(Loss):
+    """L = (1 − yf)₊². The score estimates 2p − 1."""
+
+    def value(self, y: Array, f: Array) -> Array:
+        return np.maximum(1 - y * f, 0) ** 2
+
+    def gradient(self, y: Array, f: Array) -> Array:
+        return -2 * y * np.maximum(1 - y * f, 0)
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        return 2.0 * (y * f < 1)
+
+    def probability(self, f: Array) -> Array:
+        return from_signed_mean(f)
+
+
+@dataclass(frozen=True)
+class Hinge(PiecewiseLinear):
+    """L = (1 − yf)₊, the SVM's loss. The score estimates sign(p − ½), and so no probability."""
+
+    def slopes(self, y: Array) -> tuple[Array, Array]:
+        return 1.0 * (y > 0), 1.0 * (y < 0)

@@ -7,20 +7,19 @@ import numpy as np
 
 from representer._types import Array
 from representer.errors import TableError
+from representer.model.target import Target
 from representer.rows.canonical import distinct_rows
 from representer.rows.holdout import held_out_shares
-from representer.tables import Scaling, Schema, Table, match_labels, read_labels
+from representer.tables import Scaling, Schema, Table
 from representer.tables.table import quote
 
 # One row in five judges the model, until that is more than the second number: more adds little.
 _TEST_PARTS, _ENOUGH_TEST_ROWS = 5, 10_000
-# Numbers with more distinct values than this are a quantity, and text with more is an ID.
-_MOST_NUMERIC_CLASSES, _MOST_CLASSES = 30, 1000
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Rows with a weight, which counts their copies. `y` is a class's number."""
+    """Rows with a weight, which counts their copies. `y` is a class's number or a quantity."""
 
     X: Array
     y: Array
@@ -31,6 +30,11 @@ class Examples:
     @property
     def n_rows(self) -> int:
         return round(self.weight.sum())
+
+    def copies(self) -> tuple[Array, Array]:
+        """X and y, with each row as often as the table had it."""
+        counts = self.weight.astype(int)
+        return np.repeat(self.X, counts, axis=0), np.repeat(self.y, counts)
 
     def split(self, n_parts: int, seed: int) -> tuple["Examples", "Examples"]:
         """The rest, which has every class, and one of `n_parts` parts, which may be empty."""
@@ -59,8 +63,6 @@ class Examples:
 class Prepared:
     """`tuning` rows make every choice. `judging` rows are the rest, or the validation table."""
 
-    target: str
-    classes: Array
     schema: Schema
     scaling: Scaling
     everything: Examples
@@ -71,52 +73,40 @@ class Prepared:
 
 
 def prepare(
-    table: Table, target: str, drop: Sequence[str], validation: Table | None, seed: int
+    table: Table, target: Target, drop: Sequence[str], validation: Table | None, seed: int
 ) -> Prepared:
-    target, dropped = table.find(target), table.find_all(drop)
-    labels = read_labels(table, target)
-    _check_classes(table, target, labels.classes)
-    labelled = table.take(labels.known)
-    schema = Schema.infer(labelled, [c for c in table.columns if c != target and c not in dropped])
+    left_out = {target.name, *table.find_all(drop)}
+    known, y = target.read(table)
+    labelled = table.take(known)
+    schema = Schema.infer(labelled, [name for name in table.columns if name not in left_out])
     if not schema.columns:
         raise TableError(" ".join([f"{table.name} has no column to learn from.", *schema.notes]))
-    notes = [*table.notes, *_unlabelled(table, target, labels.known), *schema.notes]
+    notes = [*table.notes, *_unlabelled(table, target.name, known), *target.notes, *schema.notes]
 
-    everything = _distinct(schema.parse(labelled), labels.codes)
+    everything = _distinct(schema.parse(labelled), y, target)
     if validation is None:
         n_parts = max(_TEST_PARTS, len(everything.y) // _ENOUGH_TEST_ROWS)
         tuning, judging = everything.split(n_parts, seed + 1)
     else:
-        given = match_labels(validation, target, labels.classes)
-        if not given.known.any():
-            raise TableError(f"{validation.name}: no row has a value in {quote(target)}.")
-        notes += [*validation.notes, *_unlabelled(validation, target, given.known)]
+        given, y_given = target.read(validation)
+        if not given.any():
+            raise TableError(f"{validation.name}: no row has a value in {quote(target.name)}.")
+        notes += [*validation.notes, *_unlabelled(validation, target.name, given)]
         tuning, judging = (
             everything,
-            _distinct(schema.parse(validation.take(given.known)), given.codes),
+            _distinct(schema.parse(validation.take(given)), y_given, target),
         )
 
-    scaling = Scaling.fit(schema, np.repeat(everything.X, everything.weight.astype(int), axis=0))
+    scaling = Scaling.fit(schema, everything.copies()[0])
     everything, tuning, judging = (
         replace(part, X=scaling.transform(part.X)) for part in (everything, tuning, judging)
     )
-    n_unlabelled = int(np.sum(~labels.known))
-    return Prepared(
-        target,
-        labels.classes,
-        schema,
-        scaling,
-        everything,
-        tuning,
-        judging,
-        n_unlabelled,
-        tuple(notes),
-    )
+    return Prepared(schema, scaling, everything, tuning, judging, int(np.sum(~known)), tuple(notes))
 
 
-def _distinct(values: Array, y: Array) -> Examples:
+def _distinct(values: Array, y: Array, target: Target) -> Examples:
     values = np.where(np.isnan(values), np.nan, values)  # Every gap gets the same bits.
-    rows = distinct_rows(values, y, np.ones(len(y)), classes=True)
+    rows = distinct_rows(values, y, np.ones(len(y)), classes=target.classes is not None)
     return Examples(values[rows.index], y[rows.index], rows.weight, rows.strata, rows.group)
 
 
@@ -129,15 +119,3 @@ def _unlabelled(table: Table, target: str, known: Array) -> list[str]:
         f"{table.name}: left out {count:,} row{'s' * int(count > 1)} with no value in the target "
         f"{quote(target)} ({rows})."
     ]
-
-
-def _check_classes(table: Table, target: str, classes: Array) -> None:
-    place = f"{table.name}, column {quote(target)}"
-    if not len(classes):
-        raise TableError(f"{place}: the target has no values.")
-    if len(classes) == 1:
-        raise TableError(
-            f"{place}: the target has a single class, {quote(str(classes[0]))}. It needs two."
-        )
-    if len(classes) > (_MOST_NUMERIC_CLASSES if classes.dtype.kind in "iuf" else _MOST_CLASSES):
-        raise TableError(f"{place}: {len(classes):,} different values are too many to be classes.")

@@ -1,21 +1,21 @@
 """`rp.fit`: read, encode, tune, judge on rows that chose nothing, and refit on every row."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
 from representer._compute.threads import using
 from representer.errors import RepresenterError
-from representer.model.examples import Prepared, prepare
+from representer.model.examples import Examples, Prepared, prepare
+from representer.model.methods import METHODS, Request
 from representer.model.model import Model
-from representer.model.quality import baseline_predictions, measure
+from representer.model.quality import baseline_estimates, measure
 from representer.model.summary import Quality, Summary
+from representer.model.target import Target
 from representer.model.tuning import Tuner
 from representer.solvers.watch import Deadline, listening
-from representer.tables import read_table
-
-METHODS = ("ivm",)
+from representer.tables import Standardise, read_table
 
 
 def fit(
@@ -23,6 +23,7 @@ def fit(
     target: str,
     *,
     method: str = "ivm",
+    task: str | None = None,
     drop: str | Sequence[str] = (),
     validation: Any = None,
     max_points: int | None = None,
@@ -37,6 +38,8 @@ def fit(
     ----------
     table, validation : a path, or a pandas, Polars or Arrow table
         With `validation`, its rows choose the settings and give the quality figures.
+    method : "ivm", "klr" or "svm"
+    task : "classification" or "regression", in place of the guess from the target's values
     drop : names of columns to leave out
     max_points : the most points that the model may keep
     max_time : seconds after which the best model so far is returned
@@ -44,39 +47,62 @@ def fit(
     random_state : the same seed gives the same model
     progress : called with a rough share of the work done, and a line of status
     """
-    _check_options(method, max_points, max_time, random_state)
+    _check_options(method, task, max_points, max_time, random_state)
     deadline, bar = Deadline(max_time), _Progress(progress)
     with using(n_jobs), listening(bar.status):
         bar.step(0.0, "Reading")
         source, given = read_table(table), None if validation is None else read_table(validation)
-        data = prepare(source, str(target), _names(drop), given, random_state)
+        goal = Target.infer(source, str(target), task)
+        data, classes = (
+            prepare(source, goal, _names(drop), given, random_state),
+            goal.classes is not None,
+        )
         judging = data.judging if data.judging.n_rows else data.tuning
 
         bar.step(0.05, "Fitting the baseline")
-        baseline = measure(baseline_predictions(data.tuning, judging.X), judging)
-        chooser = None if given is None else data.judging
-        estimator = Tuner(data.tuning, chooser, max_points, random_state, deadline, bar.fit).tuned()
-        measures = measure(estimator.predict_proba(judging.X), judging)
+        baseline = measure(baseline_estimates(data.tuning, judging.X, classes), judging)
+        units = _Units() if classes else _Units.of(data.tuning)
+        chooser = None if given is None else units.standard(data.judging)
+        tuner = Tuner(units.standard(data.tuning), chooser, random_state, deadline, bar.fit)
+        tuned = METHODS[method](tuner, Request(classes, max_points))
+        estimate = tuned.estimator.predict_proba if classes else tuned.estimator.predict
+        measures = measure(units.mean + units.spread * estimate(judging.X), judging)
 
         bar.step(0.92, "Refitting on every row")
-        rows = data.everything
-        function = estimator._refitted(rows.X, rows.y, rows.weight, deadline)
+        final = tuned.refit(units.standard(data.everything))
 
     summary = Summary(
         table=source.name,
-        n_rows=rows.n_rows,
+        n_rows=data.everything.n_rows,
         n_rows_without_target=data.n_rows_without_target,
         seed=int(random_state),
-        settings={"kernel": "radial", **asdict(function.kernel), "lam": estimator.lam_},
-        path={name: column for name, column in estimator.path_.items() if name != "support"},
+        settings={"kernel": "radial", **asdict(final.kernel), "lam": final.lam_},
+        path={name: column for name, column in tuned.path.items() if name != "support"},
         quality=Quality(_source(data, given is not None), judging.n_rows, measures, baseline),
         timed_out=deadline.reached,
         notes=data.notes,
     )
-    link = estimator.loss_
+    function = final.expansion_ if classes else final.expansion_.rescaled(units.spread, units.mean)
+    link = getattr(final, "votes_", None) or final.loss_
     return Model(
-        method, data.target, data.classes, data.schema, data.scaling, function, link, summary
+        method, goal.name, goal.classes, data.schema, data.scaling, function, link, summary
     )
+
+
+@dataclass(frozen=True)
+class _Units:
+    """A quantity is fitted in standard units, so that ε and the search for λ suit any table."""
+
+    mean: float = 0
+    spread: float = 1
+
+    @classmethod
+    def of(cls, rows: Examples) -> "_Units":
+        scale = Standardise.fit(rows.copies()[1])
+        return cls(scale.mean, scale.spread or 1.0)
+
+    def standard(self, rows: Examples) -> Examples:
+        return rows if self == _Units() else replace(rows, y=(rows.y - self.mean) / self.spread)
 
 
 def _source(data: Prepared, has_validation: bool) -> Any:
@@ -87,9 +113,13 @@ def _names(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(map(str, names))
 
 
-def _check_options(method: str, max_points: Any, max_time: Any, seed: Any) -> None:
+def _check_options(method: str, task: Any, max_points: Any, max_time: Any, seed: Any) -> None:
     if method not in METHODS:
         raise RepresenterError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
+    if task not in (None, "classification", "regression"):
+        raise RepresenterError(f"The task must be classification or regression, not {task!r}.")
+    if max_points is not None and method in ("klr", "svm"):
+        raise RepresenterError(f"The method {method} cannot limit its points. Use ivm for that.")
     if max_points is not None and not (isinstance(max_points, Integral) and int(max_points) > 0):
         raise RepresenterError(f"max_points must be a whole number above zero, not {max_points!r}.")
     if max_time is not None and not (isinstance(max_time, Real) and float(max_time) >= 0):
@@ -109,8 +139,8 @@ class _Progress:
         self.share, self.ceiling, self.title = max(share, self.share), ceiling, title
         self.callback(self.share, title)
 
-    def fit(self, is_last: bool) -> None:
-        self.step(*((0.5, "Fitting", 0.92) if is_last else (0.1, "Choosing the width", 0.5)))
+    def fit(self, is_trial: bool) -> None:
+        self.step(*((0.1, "Choosing the width", 0.5) if is_trial else (0.5, "Fitting", 0.92)))
 
     def status(self, status: str) -> None:
         self.share += max(0.0, self.ceiling - self.share) / 25

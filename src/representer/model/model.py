@@ -8,13 +8,14 @@ import numpy as np
 
 from representer._compute.threads import spans
 from representer._types import Array
-from representer.errors import ModelFileError
+from representer.errors import ModelFileError, RepresenterError
 from representer.expansion import Expansion
 from representer.formats import model_file
 from representer.losses import Loss
 from representer.model.saved_types import TYPES
 from representer.model.summary import Summary
 from representer.tables import Scaling, Schema, read_table
+from representer.voting import PairwiseExpansion, Votes
 
 # Features made at a time when scoring, so that memory does not grow with rows × features.
 _FEATURES_AT_ONCE = 2**22
@@ -26,22 +27,25 @@ class Model:
 
     method: str
     target: str
-    classes: Array
+    classes: Array | None  # None for a quantity.
     schema: Schema
     scaling: Scaling
-    function: Expansion
-    link: Loss
+    function: Expansion | PairwiseExpansion
+    link: Loss | Votes
     summary: Summary
 
     def __post_init__(self) -> None:
         width = len(self.scaling.sources)
         if not self.scaling.suits(self.schema) or self.function.points.shape[1] != width:
             raise ValueError("its columns do not match its points")
-        if self.link.predict(self.function(np.zeros((1, width)))).shape != (1, len(self.classes)):
+        expected = (1,) if self.classes is None else (1, len(self.classes))
+        if self._estimate(np.zeros((1, width))).shape != expected:
             raise ValueError("its classes do not match its coefficients")
 
     @property
     def classes_(self) -> Array:
+        if self.classes is None:
+            raise AttributeError(f"{self.target!r} is a quantity, so the model has no classes.")
         return self.classes
 
     @property
@@ -50,20 +54,33 @@ class Model:
 
     def predict_proba(self, table: Any) -> Array:
         """A row for each of the table's, and a column for each of `classes_`."""
-        values = self.schema.parse(read_table(table))
-        parts = spans(len(values), _FEATURES_AT_ONCE // len(self.scaling.sources))
-        scores = [self.function(self.scaling.transform(values[part])) for part in parts]
-        return self.link.predict(np.concatenate(scores))
+        if self.classes is None:
+            raise RepresenterError(f"{self.target!r} is a quantity, so it has no probabilities.")
+        return self._estimates(table)
 
     def predict(self, table: Any) -> Array:
-        """The most probable class of each row."""
-        return self.classes[self.predict_proba(table).argmax(axis=1)]
+        """Each row's most probable class, or its estimated quantity."""
+        return self.score_columns(table)["prediction"]
 
     def score_columns(self, table: Any) -> dict[str, Array]:
         """What `representer predict` writes: `prediction`, then `p_<class>` for each class."""
-        p = self.predict_proba(table)
-        by_class = {f"p_{name}": p[:, k] for k, name in enumerate(self.classes.tolist())}
-        return {"prediction": self.classes[p.argmax(axis=1)], **by_class}
+        estimates = self._estimates(table)
+        if self.classes is None:
+            return {"prediction": estimates}
+        by_class = {f"p_{name}": estimates[:, k] for k, name in enumerate(self.classes.tolist())}
+        return {"prediction": self.classes[estimates.argmax(axis=1)], **by_class}
+
+    def _estimates(self, table: Any) -> Array:
+        values = self.schema.parse(read_table(table))
+        widest = max(len(self.scaling.sources), np.size(self.function.intercept))
+        parts = spans(len(values), _FEATURES_AT_ONCE // widest)
+        return np.concatenate([self._estimate(self.scaling.transform(values[p])) for p in parts])
+
+    def _estimate(self, features: Array) -> Array:
+        scores = self.function(features)
+        if self.classes is None and isinstance(self.link, Loss):
+            return self.link.predict(scores)
+        return self.link.probabilities(scores)
 
     def describe(self) -> dict[str, Any]:
         """What `representer show --json` prints."""
@@ -72,7 +89,8 @@ class Model:
         return {
             "method": self.method,
             "target": self.target,
-            "classes": self.classes.tolist(),
+            "task": "regression" if self.classes is None else "classification",
+            "classes": None if self.classes is None else self.classes.tolist(),
             "features": [column.name for column in self.schema.columns],
             "points": self.n_points_,
             "holds_training_rows": self.n_points_ > 0,

@@ -1,10 +1,10 @@
-"""Judge a model beside a plain logistic regression."""
+"""Judge a model beside a plain logistic or linear regression."""
 
 import warnings
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
 from representer._types import Array
@@ -14,14 +14,27 @@ from representer.model.examples import Examples
 _BASELINE_ROWS = 50_000
 
 
-def baseline_predictions(training: Examples, X: Array) -> Array:
+def baseline_estimates(training: Examples, X: Array, classes: bool) -> Array:
     rows = training.at_most(_BASELINE_ROWS)
+    if not classes:
+        return Ridge().fit(rows.X, rows.y, rows.weight).predict(X)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return LogisticRegression(max_iter=300).fit(rows.X, rows.y, rows.weight).predict_proba(X)
 
 
-def measure(p: Array, rows: Examples) -> dict[str, float]:
-    y, weight = rows.y, rows.weight
+def measure(estimates: Array, rows: Examples) -> dict[str, float]:
+    """`estimates` are quantities, or a column of probabilities for each class."""
+    return (_of_quantities if estimates.ndim == 1 else _of_classes)(estimates, rows.y, rows.weight)
+
+
+def _of_quantities(estimates: Array, y: Array, weight: Array) -> dict[str, float]:
+    miss, spread = np.abs(estimates - y), y - np.average(y, weights=weight)
+    rmse, deviation = (float(np.sqrt(np.average(e**2, weights=weight))) for e in (miss, spread))
+    measures = {"rmse": rmse, "mae": float(np.average(miss, weights=weight))}
+    return measures | ({"r2": 1 - (rmse / deviation) ** 2} if y.min() < y.max() else {})
+
+
+def _of_classes(p: Array, y: Array, weight: Array) -> dict[str, float]:
     losses = -np.log(np.maximum(p[np.arange(len(y)), y], np.finfo(float).eps))
     measures = {
         "log_loss": float(np.average(losses, weights=weight)),

@@ -4,10 +4,17 @@ _BY_MODULE = {
     "model": "Model",
     "model.summary": "Summary Quality",
     "tables": "Schema NumberColumn DateColumn CategoryColumn Scaling Standardise OneHot",
-    "estimators": "ImportVectorClassifier KernelLogisticRegression",
+    "estimators": (
+        "ImportVectorClassifier ImportVectorRegressor KernelLogisticRegression KernelClassifier "
+        "KernelRegressor SupportVectorClassifier SupportVectorRegressor"
+    ),
     "expansion": "Expansion",
-    "kernels": "Radial Matern Linear Polynomial Precomputed Constant Sum Product Columns",
-    "losses": "Deviance Multinomial",
+    "voting": "PairwiseExpansion Votes",
+    "kernels": "Radial Matern Linear Polynomial Sigmoid Precomputed Constant Sum Product Columns",
+    "losses": (
+        "Deviance Exponential Hinge SquaredHinge Multinomial OneVersusRest "
+        "Squared Huber Poisson Quantile EpsilonInsensitive"
+    ),
 }
 
 TYPES = {

@@ -16,6 +16,7 @@ from representer._types import Array, Matrix
 @dataclass(frozen=True)
 class Distinct:
     index: Array  # For each distinct row, the first of the caller's rows that equals it.
+    inverse: Array  # For each of the caller's rows, its distinct row, or −1 if it has no weight.
     weight: Array
     group: Array  # Equal for rows with equal X, and rising from zero.
     strata: Array  # The place of each row's class in an order that depends on rows, not names.
@@ -36,14 +37,17 @@ def distinct_rows(X: Matrix, y: Array, weight: Array, classes: bool) -> Distinct
         rank[class_order] = np.arange(len(class_order))
         target = rank[target]
     strata = target if classes else np.zeros(len(kept), np.intp)
+    inverse = np.full(len(y), -1)
     if group[-1] + 1 == len(kept):
-        return Distinct(kept, weight[kept], group, strata)
+        inverse[kept] = group
+        return Distinct(kept, inverse, weight[kept], group, strata)
 
     order = np.lexsort((weight[kept], target, group))  # Weights too, so that they add up alike.
     kept, target = kept[order], target[order]
-    starts = np.flatnonzero(np.r_[True, (np.diff(group) != 0) | (np.diff(target) != 0)])
+    is_new = np.r_[True, (np.diff(group) != 0) | (np.diff(target) != 0)]
+    starts, inverse[kept] = np.flatnonzero(is_new), np.cumsum(is_new) - 1
     first, total = np.minimum.reduceat(kept, starts), np.add.reduceat(weight[kept], starts)
-    return Distinct(first, total, group[starts], strata[order][starts])
+    return Distinct(first, inverse, total, group[starts], strata[order][starts])
 
 
 def _order_classes(keys: Array, group: Array, y: Array, weight: Array) -> Array:

@@ -10,8 +10,8 @@ import numpy as np
 
 from representer._compute.matrices import squared_norms, stack
 from representer._types import Array, Matrix
-from representer.errors import RepresenterError
 from representer.kernels.base import Kernel, origin_of, tiles
+from representer.kernels.definite import require_finite
 from representer.rows import Block, Rows
 
 # Up to this many rows float64 costs little, and a fit with every point matches the full fit.
@@ -102,13 +102,6 @@ class Basis:
             (part, self.kernel.embed(Z[part], self.origin, self.dtype))
             for part in tiles(Z.shape[0], n_rows // 2)
         ]
-
-
-def require_finite(K: Array) -> None:
-    if not np.isfinite(K).all():
-        raise RepresenterError(
-            "The kernel is not finite on these rows. Scale the columns, or change the kernel."
-        )
 
 
 def _farthest(rows: Rows) -> Array:

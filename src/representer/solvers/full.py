@@ -14,6 +14,7 @@ import numpy as np
 from representer._types import Array
 from representer.losses import Loss
 from representer.solvers.gram import Gram
+from representer.solvers.intercept import best_shift
 
 _MOST_HALVINGS = 40
 _MOST_INTERCEPT_STEPS = 50
@@ -82,6 +83,11 @@ class FullState:
         return self
 
     def with_best_intercept(self) -> "FullState":
+        if self.loss.n_functions == 1:
+            shift = best_shift(
+                lambda b: float(np.vdot(self.weight, self.loss.gradient(self.y, self.scores + b)))
+            )
+            return replace(self, intercept=self.intercept + shift)
         state, units = self, np.eye(self.loss.n_functions)
         for _ in range(_MOST_INTERCEPT_STEPS):
             slope = state.residual.sum(axis=0)

@@ -12,7 +12,7 @@ from representer.rows import Rows
 from representer.solvers.basis import Basis
 from representer.solvers.certificate import brackets
 from representer.solvers.greedy import Growth, block_size
-from representer.solvers.lbfgs import converge
+from representer.solvers.lbfgs import constant_fit, converge
 from representer.solvers.path import Stage, choose_lam, choose_points
 from representer.solvers.state import State
 from representer.solvers.watch import Deadline, report
@@ -88,8 +88,7 @@ def _constant_fits(
     folds: Sequence[Rows], kernel: Kernel, loss: Loss, lam: float, growth: Growth
 ) -> list[State]:
     basis = Basis.empty(folds[0], kernel, growth.max_points)
-    starts = (State.empty(rows, loss, lam, basis) for rows in folds)
-    return [converge(state, growth.seed, Deadline())[0] for state in starts]
+    return [constant_fit(rows, loss, lam, basis) for rows in folds]
 
 
 def _grow_until(done: StopRule, state: State, growth: Growth) -> tuple[State, list[Stage], bool]:

@@ -5,7 +5,11 @@ from collections import deque
 import numpy as np
 
 from representer._types import Array
+from representer.losses import Loss
+from representer.rows import Rows
+from representer.solvers.basis import Basis
 from representer.solvers.hessian import Preconditioner, preconditioner
+from representer.solvers.intercept import best_shift
 from representer.solvers.sampling import survey
 from representer.solvers.state import State
 from representer.solvers.watch import Deadline
@@ -23,6 +27,16 @@ _MOST_BACKTRACKS = 25
 
 def sample_size(n_points: int) -> int:
     return max(LEAST_SAMPLE, SAMPLE_PER_POINT * n_points)
+
+
+def constant_fit(rows: Rows, loss: Loss, lam: float, basis: Basis) -> State:
+    """The best intercept, on a basis with no points."""
+    zero = State(rows, loss, lam, basis, np.zeros((1, loss.n_functions)))
+    if loss.n_functions > 1:
+        return converge(zero, 0, Deadline())[0]
+    return zero.moved(
+        np.array(best_shift(lambda shift: zero.moved(np.array(shift)).gradient.item()))
+    )
 
 
 def converge(

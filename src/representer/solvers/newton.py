@@ -8,13 +8,15 @@ import numpy as np
 from representer._types import Array, Matrix
 from representer.expansion import Expansion
 from representer.kernels import Kernel
+from representer.kernels.definite import require_finite
 from representer.losses import Loss
 from representer.rows import MemoryRows
 from representer.solvers import cg
-from representer.solvers.basis import Basis, require_finite
+from representer.solvers.basis import Basis
 from representer.solvers.full import FullState
 from representer.solvers.gram import Gram
 from representer.solvers.greedy import Growth, block_size
+from representer.solvers.lbfgs import constant_fit
 from representer.solvers.state import State
 from representer.solvers.watch import Deadline, report
 
@@ -117,7 +119,7 @@ def _sketch(
     if rows.n_rows * loss.n_functions > DIRECT_UNKNOWNS:
         affordable = int(budget / (8 * rows.n_rows))
         count = min(rows.n_rows // 2, max(300, rows.n_rows // 8), _MOST_LANDMARKS, affordable)
-    state = State.empty(rows, loss, lam, Basis.empty(rows, kernel, count))
+    state = constant_fit(rows, loss, lam, Basis.empty(rows, kernel, count))
     growth = Growth(count, None, 0, deadline)
     while (grown := growth.add(state, block_size(len(state.basis)))) is not state:
         state = grown

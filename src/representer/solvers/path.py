@@ -18,7 +18,7 @@ from representer.solvers.state import State
 from representer.solvers.watch import report
 
 # λ falls by half a decade a move: the validation loss is flat over less.
-_LAM_STEP = 10**-0.5
+LAM_STEP = 10**-0.5
 # The path starts at this share of the total curvature, where the fit is nearly constant, and
 # spans at most this many decades.
 _FIRST_LAM, _MOST_DECADES = 0.03, 10
@@ -68,7 +68,7 @@ class _Folds:
         return _Folds([lead, *(growth.add(state, count) for state in self.states[1:])])
 
     def lowered(self, growth: Growth) -> "_Folds":
-        starts = (replace(state, lam=state.lam * _LAM_STEP) for state in self.states)
+        starts = (replace(state, lam=state.lam * LAM_STEP) for state in self.states)
         return _Folds([converge(s, growth.seed, growth.deadline, _STAGE_TOL)[0] for s in starts])
 
 

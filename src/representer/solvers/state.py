@@ -23,10 +23,6 @@ class State:
     basis: Basis
     theta: Array
 
-    @classmethod
-    def empty(cls, rows: Rows, loss: Loss, lam: float, basis: Basis) -> "State":
-        return cls(rows, loss, lam, basis, np.zeros((1, loss.n_functions)))
-
     @property
     def objective(self) -> float:
         return float(self._totals[0] + self.lam * np.vdot(self.theta, self._pull))

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from representer._compute.threads import stop_if_abandoned
+
 Listener = Callable[[str], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -12,8 +14,8 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 @contextmanager
 def listening(listener: Listener | None) -> Iterator[None]:
-    """Send the progress of fits inside the block to `listener`."""
-    token = _listener.set(listener)
+    """Send the progress of fits inside the block to `listener`, if there is one."""
+    token = _listener.set(listener or _listener.get())
     try:
         yield
     finally:
@@ -44,6 +46,8 @@ class Deadline:
         return None if self._end is None else max(0.0, self._end - time.monotonic())
 
     def passed(self) -> bool:
+        """Solvers ask this often, so it is also where one on a worker thread hears of Ctrl-C."""
+        stop_if_abandoned()
         if passed := self.remaining() == 0:
             self.cut_short()
         return passed

@@ -1,0 +1,72 @@
+"""Every support vector machine over a range of λ, for about the price of a few."""
+
+import copy
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from representer._compute.threads import using
+from representer.estimators.support_vector import SupportVectorClassifier
+from representer.solvers.svm_path import follow_path
+
+
+class SupportVectorPath(BaseEstimator):
+    """The exact regularisation path of a two-class `SupportVectorClassifier`.
+
+    Parameters
+    ----------
+    kernel, gamma, degree, coef0, class_weight, n_jobs
+        As for the classifier.
+    lam_range : (float, float)
+        The λ at its two ends. The default is C from 0.01 to 100.
+
+    Attributes
+    ----------
+    lam_ : array
+        The breakpoints, falling. Between two of them, λ times the coefficients is linear in λ.
+    """
+
+    def __init__(
+        self,
+        kernel: Any = "rbf",
+        *,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        lam_range: tuple[float, float] = (0.005, 50.0),
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+        self.lam_range, self.class_weight, self.n_jobs = lam_range, class_weight, n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        params = self.get_params(deep=False)
+        smallest, largest = sorted(params.pop("lam_range"))
+        if not 0 < smallest < largest < float("inf"):
+            raise ValueError(
+                f"lam_range must be two different numbers above zero, not {self.lam_range}."
+            )
+        self._blank = SupportVectorClassifier(**params)
+        self._blank._validate_params()
+        with using(self.n_jobs):
+            self._problem, self._family = self._blank._pose(X, y, sample_weight)
+            if (n_classes := len(self._problem.classes)) > 2:
+                raise ValueError(f"The exact path is for two classes, and y has {n_classes}.")
+            self._problem.check_definite()
+            self._path = follow_path(self._family.duals(self._problem.data, largest)[0], smallest)
+        self.lam_ = self._path.lam
+        return self
+
+    def at(self, lam: float) -> SupportVectorClassifier:
+        """The fitted classifier at this λ, which is 1/2C."""
+        check_is_fitted(self, "lam_")
+        if not self.lam_[-1] * (1 - 1e-12) <= lam <= self.lam_[0] * (1 + 1e-12):
+            raise ValueError(
+                f"lam={lam:g} is off the path, which runs from {self.lam_[0]:g} to {self.lam_[-1]:g}."
+            )
+        model = copy.copy(self._blank).set_params(lam=float(lam))
+        model._keep(self._problem, self._family, [self._path.at(float(lam))])
+        model.timed_out_ = False
+        return model

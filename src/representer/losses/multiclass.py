@@ -1,0 +1,88 @@
+"""Losses for three classes or more, where y is a class's number."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from representer._compute import logistic
+from representer._types import Array
+from representer.losses.base import Fused, Loss
+
+
+@dataclass(frozen=True)
+class Multinomial(Fused):
+    """L = log Σₖ e^(fₖ) − f_y.
+
+    There is a function for each class, and they sum to zero. With a `reference` class, its
+    function is fixed at zero and left out, and the others are log-odds against it.
+    """
+
+    n_classes: int
+    reference: int | None = None
+
+    has_probabilities = True
+
+    @property
+    def n_functions(self) -> int:
+        return self.n_classes - (self.reference is not None)
+
+    def value_and_gradient(self, y: Array, f: Array) -> tuple[Array, Array]:
+        scores = self.scores(f)
+        gradient, log_total = logistic.softmax(scores)
+        observed = np.arange(len(f)), y.ravel().astype(np.intp)
+        gradient[observed] -= 1
+        return (log_total - scores[observed]).reshape(y.shape), self._free(gradient)
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        p = self._free(self.probabilities(f))
+        return p * (1 - p)
+
+    def curvature_times(self, y: Array, f: Array, direction: Array) -> Array:
+        p = self._free(self.probabilities(f))
+        return p * (direction - (p * direction).sum(axis=1, keepdims=True))
+
+    def probabilities(self, f: Array) -> Array:
+        return logistic.softmax(self.scores(f))[0]
+
+    def identify(self, coef: Array) -> Array:
+        return coef - coef.mean(axis=-1, keepdims=True) if self.reference is None else coef
+
+    def scores(self, f: Array) -> Array:
+        """A score for every class, the reference included."""
+        f = np.ascontiguousarray(f, np.float64)
+        return f if self.reference is None else np.insert(f, self.reference, 0.0, axis=1)
+
+    def _free(self, columns: Array) -> Array:
+        return columns if self.reference is None else np.delete(columns, self.reference, axis=1)
+
+
+@dataclass(frozen=True)
+class OneVersusRest(Loss):
+    """The sum of a two-class loss over each class against the rest."""
+
+    loss: Loss
+    n_classes: int
+
+    @property
+    def n_functions(self) -> int:
+        return self.n_classes
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.loss.has_probabilities
+
+    def value(self, y: Array, f: Array) -> Array:
+        return self.loss.value(self.signs(y), f).sum(axis=1).reshape(y.shape)
+
+    def gradient(self, y: Array, f: Array) -> Array:
+        return self.loss.gradient(self.signs(y), f)
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        return self.loss.curvature(self.signs(y), f)
+
+    def probabilities(self, f: Array) -> Array:
+        p = self.loss.probability(f)
+        return p / p.sum(axis=1, keepdims=True)
+
+    def signs(self, y: Array) -> Array:
+        return np.where(y.reshape(-1, 1) == np.arange(self.n_classes), 1.0, -1.0)

@@ -1,0 +1,96 @@
+"""Losses for a quantity."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from representer._types import Array
+from representer.losses.base import LARGEST_EXPONENT, Loss, PiecewiseLinear, from_signed_mean
+
+
+@dataclass(frozen=True)
+class Squared(Loss):
+    """L = (y − f)². The score estimates the mean, which for two classes is 2p − 1."""
+
+    def value(self, y: Array, f: Array) -> Array:
+        return (y - f) ** 2
+
+    def gradient(self, y: Array, f: Array) -> Array:
+        return 2 * (f - y)
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        return np.full(np.shape(f), 2.0)
+
+    def probability(self, f: Array) -> Array:
+        return from_signed_mean(f)
+
+
+@dataclass(frozen=True)
+class Huber(Loss):
+    """L = r² for |r| ≤ δ and 2δ|r| − δ² beyond, where r = y − f. δ is in the units of y."""
+
+    delta: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.delta < math.inf:
+            raise ValueError(f"delta must be above zero, not {self.delta!r}.")
+
+    def value(self, y: Array, f: Array) -> Array:
+        near = np.minimum(np.abs(y - f), self.delta)
+        return near * (2 * np.abs(y - f) - near)
+
+    def gradient(self, y: Array, f: Array) -> Array:
+        return 2 * np.clip(f - y, -self.delta, self.delta)
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        return 2.0 * (np.abs(y - f) <= self.delta)
+
+
+@dataclass(frozen=True)
+class Poisson(Loss):
+    """L = e^f − yf + y log y − y, half the Poisson deviance. The score is the log of the mean."""
+
+    def value(self, y: Array, f: Array) -> Array:
+        return self.predict(f) - y * (f + 1 - np.log(np.where(y > 0, y, 1)))
+
+    def gradient(self, y: Array, f: Array) -> Array:
+        return self.predict(f) - y
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        return self.predict(f)
+
+    def predict(self, f: Array) -> Array:
+        return np.exp(np.clip(f, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+
+    def check_targets(self, y: Array) -> None:
+        if y.min() < 0 or y.max() == 0:
+            raise ValueError("The Poisson loss needs targets of zero or more, and not all zero.")
+
+
+@dataclass(frozen=True)
+class EpsilonInsensitive(PiecewiseLinear):
+    """L = (|y − f| − ε)₊, the loss of support vector regression."""
+
+    epsilon: float = 0.1
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.epsilon < math.inf:
+            raise ValueError(f"epsilon must be zero or more, not {self.epsilon!r}.")
+
+    def slopes(self, y: Array) -> tuple[float, float]:
+        return 1.0, 1.0
+
+
+@dataclass(frozen=True)
+class Quantile(PiecewiseLinear):
+    """L = τ(y − f)₊ + (1 − τ)(f − y)₊. The score estimates the τ-quantile."""
+
+    tau: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not 0 < self.tau < 1:
+            raise ValueError(f"tau must lie between 0 and 1, not {self.tau!r}.")
+
+    def slopes(self, y: Array) -> tuple[float, float]:
+        return self.tau, 1 - self.tau

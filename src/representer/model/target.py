@@ -1,0 +1,51 @@
+"""What the target column is: classes or a quantity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from representer._types import Array
+from representer.errors import TableError
+from representer.tables import Table, match_labels, read_labels, read_numbers
+from representer.tables.table import quote
+
+# Whole numbers with at most this many values, each of which recurs on average, are taken as classes.
+_MOST_NUMERIC_CLASSES, _LEAST_ROWS_PER_CLASS = 30, 5
+# More than this are IDs or free text.
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    classes: Array | None  # None for a quantity.
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def infer(cls, table: Table, column: str, task: str | None) -> "Target":
+        name = table.find(column)
+        labels = read_labels(table, name)
+        place, count = f"{table.name}, column {quote(name)}", len(labels.classes)
+        if not count:
+            raise TableError(f"{place}: the target has no values.")
+        if count == 1:
+            raise TableError(
+                f"{place}: the target has a single class or value, {quote(str(labels.classes[0]))}. "
+                "It needs two."
+            )
+        guessed = task is None and labels.is_numeric and count > 2
+        few = count <= min(_MOST_NUMERIC_CLASSES, len(labels.codes) / _LEAST_ROWS_PER_CLASS)
+        if task == "regression" or (guessed and not (few and (labels.classes % 1 == 0).all())):
+            return cls(name, None)
+        if count > MOST_CLASSES:
+            raise TableError(f"{place}: {count:,} different values are too many to be classes.")
+        note = f"The {count} numbers in {quote(name)} were taken as classes. If they are a quantity, pass --task regression."
+        return cls(name, labels.classes, (note,) if guessed else ())
+
+    def read(self, table: Table) -> tuple[Array, Array]:
+        """Which rows have a target, and for those their class's number or their quantity."""
+        if self.classes is not None:
+            labels = match_labels(table, self.name, self.classes)
+            return labels.known, labels.codes
+        values = read_numbers(table, table.find(self.name))
+        return ~np.isnan(values), values[~np.isnan(values)]

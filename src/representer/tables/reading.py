@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,7 @@ OTHER_FORMATS = {
 SIGNATURE_BYTES = 1 << 16
 
 
-def read_table(source: Any) -> Table:
+def read_table(source: Any, expected: Sequence[str] = (), scoring: bool = False) -> Table:
     """Read a path (delimited text or Parquet), or a pandas, Polars or Arrow table."""
     if isinstance(source, Table):
         return source

@@ -34,10 +34,19 @@ def logistic_on_features(K, y, lam, weight=None):
 
     Returns the fitted probabilities and the objective.
     """
-    values, vectors = np.linalg.eigh(K)
-    kept = values > 1e-12
-    features = vectors[:, kept] * np.sqrt(values[kept])
+    features = square_root(K)
     model = LogisticRegression(C=1 / (2 * lam), solver="newton-cg", tol=1e-12, max_iter=500)
     p = model.fit(features, y, weight).predict_proba(features)
     losses = -np.log(p[np.arange(len(y)), y])
     return p, np.sum(losses * (1 if weight is None else weight)) + lam * np.sum(model.coef_**2)
+
+
+def quantities(n_rows, n_columns=2, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n_rows, n_columns))
+    return X, np.sin(2 * X[:, 0]) + X[:, -1] + 0.3 * rng.standard_normal(n_rows)
+
+
+def square_root(K):
+    values, vectors = np.linalg.eigh(K)
+    return vectors[:, values > 1e-12] * np.sqrt(values[values > 1e-12])

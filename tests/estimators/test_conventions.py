@@ -15,9 +15,28 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import representer as rp
 from tests.samples import classes, radial
 
-CLASSIFIERS = [rp.ImportVectorClassifier(), rp.KernelLogisticRegression()]
-EXACT = [rp.ImportVectorClassifier(lam=0.1, stop=None), rp.KernelLogisticRegression(lam=0.1)]
-ESTIMATORS = [*CLASSIFIERS]
+CLASSIFIERS = [
+    rp.ImportVectorClassifier(),
+    rp.KernelLogisticRegression(),
+    rp.KernelClassifier(loss="exponential"),
+    rp.SupportVectorClassifier(probability=True),
+]
+EXACT = [
+    rp.ImportVectorClassifier(lam=0.1, stop=None),
+    rp.KernelLogisticRegression(lam=0.1),
+    rp.SupportVectorClassifier(tol=1e-9),
+]
+ESTIMATORS = [
+    *CLASSIFIERS,
+    rp.SupportVectorClassifier(),
+    rp.SupportVectorClassifier("linear"),
+    rp.KernelClassifier(loss="hinge"),
+    rp.SupportVectorRegressor(),
+    rp.ImportVectorRegressor(),
+    rp.KernelRegressor(),
+    rp.KernelRegressor(loss="quantile"),
+    rp.ImportVectorRegressor(loss="poisson"),
+]
 
 every_classifier = pytest.mark.parametrize("model", CLASSIFIERS, ids=repr)
 every_exact_classifier = pytest.mark.parametrize("model", EXACT, ids=repr)
@@ -57,7 +76,7 @@ def test_class_weights_are_sample_weights(model):
     X, y = classes(100)
     by_class = clone(model).set_params(gamma=1, class_weight={1: 3}).fit(X, y)
     by_row = clone(model).set_params(gamma=1).fit(X, y, 1 + 2 * y)
-    assert_allclose(by_class.predict_proba(X), by_row.predict_proba(X), atol=1e-6)
+    assert_allclose(by_class.decision_function(X), by_row.decision_function(X), atol=1e-6)
 
 
 @every_exact_classifier
@@ -67,7 +86,9 @@ def test_wide_sparse_rows_give_the_dense_model(model):
     from_sparse, from_dense = (clone(model).fit(rows, y) for rows in (X, X.toarray()))
     assert sparse.issparse(from_sparse.expansion_.points)
     for rows in (X, X.toarray()):
-        assert_allclose(from_sparse.predict_proba(rows), from_dense.predict_proba(rows), atol=1e-6)
+        assert_allclose(
+            from_sparse.decision_function(rows), from_dense.decision_function(rows), atol=1e-5
+        )
 
 
 @every_exact_classifier

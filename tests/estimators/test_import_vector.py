@@ -115,7 +115,8 @@ def test_stopping_on_decrease_ends_at_the_first_small_one():
 def test_the_path_has_nested_sets_and_keeps_its_best_stage():
     X, y = classes(3000)
     model = ImportVectorClassifier().fit(X[:2000], y[:2000], X_val=X[2000:], y_val=y[2000:])
-    path, best = model.path_, model.path_["validation_loss"].argmin()
+    path = model.path_
+    best = np.argmin(1000 * path["validation_loss"] - np.log10(path["lam"]))
     assert (np.diff(path["lam"]) <= 0).all()
     assert path["lam"][0] > 100 * path["lam"][-1]
     for smaller, larger in zip(path["support"], path["support"][1:], strict=False):
@@ -154,3 +155,11 @@ def test_memory_grows_with_rows_times_points():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * (100_000 * 100 * 4)
+
+
+def test_a_few_separable_rows_do_not_make_the_model_certain():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((3000, 3))
+    y = X[:, 0] + X[:, 1] + 0.5 * rng.standard_normal(3000) > 0
+    fits = (ImportVectorClassifier().fit(X[i : i + 30], y[i : i + 30]) for i in range(0, 480, 30))
+    assert max(log_loss(y[500:], model.predict_proba(X[500:])) for model in fits) < np.log(2)

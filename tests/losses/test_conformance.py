@@ -1,4 +1,4 @@
-"""Every smooth loss passes these."""
+"""Every loss passes these, away from its kinks."""
 
 import numpy as np
 import pytest
@@ -9,8 +9,17 @@ from representer import losses
 
 rng = np.random.default_rng(0)
 SIGNS, CODES = rng.choice([-1.0, 1.0], (37, 1)), rng.integers(0, 4, (37, 1)).astype(float)
-SMOOTH = [
+LOSSES = [
     (losses.Deviance(), SIGNS),
+    (losses.Exponential(), SIGNS),
+    (losses.SquaredHinge(), SIGNS),
+    (losses.Hinge(), SIGNS),
+    (losses.Squared(), CODES),
+    (losses.Huber(0.7), CODES),
+    (losses.Poisson(), CODES),
+    (losses.Quantile(0.8), CODES),
+    (losses.EpsilonInsensitive(0.5), CODES),
+    (losses.OneVersusRest(losses.Exponential(), 4), CODES),
     (losses.Multinomial(4), CODES),
     (losses.Multinomial(4, reference=1), CODES),
 ]
@@ -18,7 +27,7 @@ STEP = 1e-6
 
 
 @pytest.mark.parametrize(
-    ("loss", "y"), SMOOTH, ids=lambda x: repr(x) if hasattr(x, "value") else ""
+    ("loss", "y"), LOSSES, ids=lambda x: repr(x) if hasattr(x, "value") else ""
 )
 def test_derivatives_match_finite_differences(loss, y):
     f = 2 * np.random.default_rng(1).standard_normal((len(y), loss.n_functions))
@@ -33,7 +42,7 @@ def test_derivatives_match_finite_differences(loss, y):
 def test_deviance_keeps_its_digits_in_both_tails():
     f = np.linspace(-300, 300, 1001)
     assert_allclose(losses.Deviance().value(1, f), np.logaddexp(0, -f), rtol=1e-12)
-    assert_allclose(losses.Deviance().predict(f)[:, 1], expit(f), rtol=1e-12)
+    assert_allclose(losses.Deviance().probabilities(f)[:, 1], expit(f), rtol=1e-12)
 
 
 def test_multinomial_is_the_log_softmax_even_for_huge_scores():

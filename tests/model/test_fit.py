@@ -98,3 +98,51 @@ def test_progress_only_moves_forward():
 @pytest.mark.parametrize("lowest", [-3, -1, 0, 2])
 def test_the_width_search_finds_the_bottom_of_a_valley(lowest):
     assert descend_steps(lambda step: 1 + (step - lowest) ** 2, Deadline()) == lowest
+
+
+@pytest.mark.parametrize("method", ["ivm", "klr", "svm"])
+@pytest.mark.parametrize("target", ["outcome", "job", "price"])
+def test_every_method_learns_every_kind_of_target_and_survives_saving(method, target, tmp_path):
+    table = loans(600).assign(price=lambda t: 1e5 + 100 * (t.age - 45) ** 2)
+    table["job"] = (
+        np.array(["a", "b", "c"])[(table.age // 9 % 3).astype(int)]
+        if target == "job"
+        else table.job
+    )
+    model = rp.fit(table, target, method=method, drop=["price"] * (target != "price"))
+    quality, key = model.summary.quality, "rmse" if target == "price" else "log_loss"
+    assert quality.model[key] < 0.9 * quality.baseline[key]
+    model.save(tmp_path / "m")
+    assert_array_equal(rp.load(tmp_path / "m").predict(table), model.predict(table))
+    if target == "price":
+        assert_allclose(model.predict(table), table.price, rtol=0.06)
+    else:
+        assert np.mean(model.predict(table) == table[target]) > 0.7
+
+
+def test_the_task_is_guessed_from_the_target_and_can_be_overridden():
+    table = loans(200).assign(grade=lambda t: t.age // 20)
+    as_classes = rp.fit(table, "grade")
+    assert as_classes.classes_.tolist() == [1, 2, 3]
+    assert "--task regression" in as_classes.summary.notes[0]
+    as_quantity = rp.fit(table, "grade", task="regression")
+    assert list(as_quantity.score_columns(table)) == ["prediction"]
+    with pytest.raises(rp.RepresenterError, match="no probabilities"):
+        as_quantity.predict_proba(table)
+    with pytest.raises(rp.RepresenterError, match='column "job"'):
+        rp.fit(table, "job", task="regression")
+
+
+def test_an_id_is_refused_as_a_target():
+    with pytest.raises(rp.RepresenterError, match="Is it an ID"):
+        rp.fit(loans(200).assign(key=[f"k{i}" for i in range(200)]), "key")
+
+
+def test_an_empty_row_and_a_wild_value_leave_the_other_rows_scores_in_place(tmp_path):
+    table = loans(1000)
+    table.loc[7, "age"] = 999_999_999
+    model = rp.fit(table, "outcome")
+    assert log_loss(NEW.outcome, model.predict_proba(NEW)) < 0.55
+    table.loc[3, :] = None
+    table.to_csv(tmp_path / "t.csv", index=False)
+    assert_array_equal(model.predict_proba(tmp_path / "t.csv"), model.predict_proba(table))

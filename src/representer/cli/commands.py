@@ -61,10 +61,11 @@ def fit(table: str, output: str, **options: Any) -> None:
 @click.option("-o", "--output", required=True, metavar="OUT", help="A .csv, .tsv or .parquet file.")
 def predict(model: str, table: str, output: str) -> None:
     """Score TABLE with MODEL: one row out for each row in, in order."""
-    from representer.tables import read_table, write_table
+    from representer.tables import write_table
 
     _check_output(output, model, table)
-    fitted, rows = _load(model), read_table(table)
+    fitted = _load(model)
+    rows = fitted._read(table)
     write_table(output, fitted.score_columns(rows))
     for note in rows.notes:
         tell(f"Note: {note}")

@@ -28,6 +28,7 @@ _SOURCES = {
 }
 _SYMBOLS = {"gamma": "γ", "lam": "λ"}
 _MOST_NAMES = 30
+_ROUGH_ROWS = 200
 
 
 def tell(message: str) -> None:
@@ -94,4 +95,6 @@ def _quality(quality: dict[str, Any]) -> list[str]:
         baseline: quality["baseline"],
     }.items():
         lines.append(f"  {name:20}" + "".join(f"{row[key]:>12{form}}" for key, _, form in shown))
+    if quality["n_rows"] < _ROUGH_ROWS:
+        lines.append("  So few rows make these figures rough.")
     return lines

@@ -103,7 +103,7 @@ class LossClassifier(ClassifierMixin, LossMachine):
         is_deviance = isinstance(loss, losses.Deviance)
         if self.reference is not None and not (is_deviance and self.reference in names):
             raise ValueError(
-                f"reference={self.reference!r} must be one of the classes {names}, with the deviance."
+                f"reference={self.reference!r} needs the deviance, and a class from {names}."
             )
         if len(names) == 2:
             self.loss_ = loss

@@ -72,7 +72,7 @@ def most_probable(classes: Array, scores: Array) -> Array:
 
 
 def path_of(stages: Sequence[Stage], problem: Problem | None = None) -> dict[str, Any]:
-    """Columns in the manner of `cv_results_`. With the `problem`, they include each stage's points."""
+    """Columns in the manner of `cv_results_`. With the `problem`, also each stage's points."""
     names = "lam", "objective", "validation_loss"
     path: dict[str, Any] = {name: np.array([getattr(s, name) for s in stages]) for name in names}
     if problem is not None:

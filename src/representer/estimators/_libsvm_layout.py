@@ -41,7 +41,7 @@ def lay_out(problem: Problem, family: Family, fits: Sequence[DualSolution]) -> L
 
     source, coef = problem.inverse, _shared_out(problem, beta, fits[0].dual.lam)
     support = np.flatnonzero(coef.any(axis=1))
-    on_margin = support[free.any(axis=1)[source[support]]]
+    on_margin = support[free[source[support]].any(axis=1)]
     support = support[np.argsort(codes[source[support]], kind="stable")].astype(np.int32)
     counts = np.bincount(codes[source[support]], minlength=len(problem.rank)).astype(np.int32)
     kernel, points, coef = problem.public_kernel, problem.X[source[support]], coef[support]
@@ -56,7 +56,7 @@ def lay_out(problem: Problem, family: Family, fits: Sequence[DualSolution]) -> L
 def _pairs(rank: Array) -> dict[tuple[int, int], tuple[int, int]]:
     """For each of the caller's pairs, which task solved it, and the sign that it needs."""
     if len(rank) <= 2:
-        return {(0, 1): (0, 1)}
+        return {(0, 1): (0, -1 if rank[0] else 1)}
     task = {pair: place for place, pair in enumerate(combinations(range(len(rank)), 2))}
     return {
         (i, j): (task[rank[i], rank[j]], 1) if rank[i] < rank[j] else (task[rank[j], rank[i]], -1)
@@ -65,7 +65,7 @@ def _pairs(rank: Array) -> dict[tuple[int, int], tuple[int, int]]:
 
 
 def _shared_out(problem: Problem, beta: Array, lam: float) -> Array:
-    """A merged row's β, dealt to its copies: each is filled to its bound before the next is used."""
+    """A merged row's β, dealt to its copies: each is filled to its bound before the next."""
     source, shares = problem.inverse, problem.shares
     coef = beta[source] * (source >= 0)[:, None]
     copies = np.flatnonzero((source >= 0) & (shares < 1))

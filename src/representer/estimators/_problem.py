@@ -55,6 +55,10 @@ class Problem:
     def public_kernel(self) -> Kernel:
         return Precomputed() if isinstance(self.kernel, Lookup) else self.kernel
 
+    def negated(self) -> "Problem":
+        given = self.validation and (self.validation[0], -self.validation[1], self.validation[2])
+        return replace(self, y=-self.y, validation=given)
+
     def rows(self) -> MemoryRows:
         return MemoryRows(*self.data)
 

@@ -11,6 +11,7 @@ from representer.estimators._any_loss import LossClassifier, LossMachine, LossRe
 from representer.estimators._base import parameters, path_of, warn_unconverged
 from representer.expansion import Expansion
 from representer.losses import PiecewiseLinear
+from representer.solvers.dual import DualSolution
 from representer.solvers.dual_family import Family, each_against_the_rest, whole
 from representer.solvers.ivm import choose_lam_for_full_fit
 from representer.solvers.newton import FullSolution, solve_full
@@ -93,7 +94,8 @@ class _EveryRow(LossMachine):
         )
         self.path_ = path_of(stages)
 
-        fits, n_steps, tol = [], 0, _KINKED_TOL if self.tol is None else self.tol
+        fits: list[DualSolution] = []
+        n_steps, tol = 0, _KINKED_TOL if self.tol is None else self.tol
         for effort in efforts:
             fits = family.solve(problem.data, self.lam_, effort, fits)
             objective, gap = sum(fit.objective for fit in fits), sum(fit.gap for fit in fits)

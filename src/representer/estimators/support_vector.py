@@ -204,6 +204,8 @@ class SupportVectorClassifier(ClassifierMixin, _SupportVectors):
         self.classes_, self.class_weight_ = problem.classes, problem.factors
         if (n_classes := len(self.classes_)) > 2 and self.budget is not None:
             raise ValueError(f"A budget is for two classes, and y has {n_classes}. Use C or lam.")
+        if n_classes == 2 and problem.rank[0]:
+            problem = problem.negated()  # So that SMO's path does not depend on the classes' names.
         tasks = whole if n_classes == 2 else partial(each_pair, n_classes)
         return problem, Family(problem.kernel, Hinge(), tasks)
 
@@ -214,13 +216,14 @@ class SupportVectorClassifier(ClassifierMixin, _SupportVectors):
         return [solve_for_budget(start, problem.group, self.budget, effort)]
 
     def _calibrate(self, problem: Problem, family: Family, effort: Effort) -> None:
-        vars(self).pop("votes_", None)
+        if hasattr(self, "votes_"):
+            del self.votes_
         if self.probability:
             splits = replace(problem, validation=None).splits(self._seed())
             temperature = cross_validated_temperature(
                 family, splits, len(self.classes_), self.lam_, effort
             )
-            self.votes_ = Votes(len(self.classes_), temperature)
+            self.votes_: Votes = Votes(len(self.classes_), temperature)
 
 
 @parameters

@@ -64,7 +64,7 @@ class SupportVectorPath(BaseEstimator):
         check_is_fitted(self, "lam_")
         if not self.lam_[-1] * (1 - 1e-12) <= lam <= self.lam_[0] * (1 + 1e-12):
             raise ValueError(
-                f"lam={lam:g} is off the path, which runs from {self.lam_[0]:g} to {self.lam_[-1]:g}."
+                f"lam={lam:g} is off the path, from {self.lam_[0]:g} to {self.lam_[-1]:g}."
             )
         model = copy.copy(self._blank).set_params(lam=float(lam))
         model._keep(self._problem, self._family, [self._path.at(float(lam))])

@@ -57,7 +57,7 @@ def encode(value: Any, types: Types, arrays: list[Array]) -> Any:
                 f"This model holds {_describe(value)}, which is code. A model file holds only "
                 "data: use the library's own kernels and losses, or pickle the estimator."
             )
-        if dataclasses.is_dataclass(value):
+        if dataclasses.is_dataclass(value) and not hasattr(value, "__sklearn_tags__"):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             return {"type": name, "fields": each(fields)}
         fitted = {key: field for key, field in vars(value).items() if _is_fitted_name(key)}

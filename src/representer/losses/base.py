@@ -19,6 +19,11 @@ class Loss(ABC):
     """
 
     @property
+    def rewards_certainty(self) -> bool:
+        """Whether the loss of a well classified row falls for ever as its score grows."""
+        return False
+
+    @property
     def n_functions(self) -> int:
         """The columns of f. Where there are several, y is one column of class numbers."""
         return 1

@@ -13,6 +13,8 @@ from representer.losses.base import LARGEST_EXPONENT, Fused, Loss, PiecewiseLine
 class Deviance(Fused):
     """L = log(1 + e^(−yf)). The score estimates the log-odds."""
 
+    rewards_certainty = True
+
     def value_and_gradient(self, y: Array, f: Array) -> tuple[Array, Array]:
         y, f = np.asarray(y, np.float64), np.asarray(f, np.float64)
         if y.shape != f.shape:
@@ -34,6 +36,8 @@ class Deviance(Fused):
 @dataclass(frozen=True)
 class Exponential(Fused):
     """L = e^(−yf), AdaBoost's loss. The score estimates half the log-odds."""
+
+    rewards_certainty = True
 
     def value_and_gradient(self, y: Array, f: Array) -> tuple[Array, Array]:
         value = np.exp(np.clip(-y * f, -LARGEST_EXPONENT, LARGEST_EXPONENT))

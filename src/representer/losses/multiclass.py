@@ -21,6 +21,7 @@ class Multinomial(Fused):
     reference: int | None = None
 
     has_probabilities = True
+    rewards_certainty = True
 
     @property
     def n_functions(self) -> int:
@@ -70,6 +71,10 @@ class OneVersusRest(Loss):
     @property
     def has_probabilities(self) -> bool:
         return self.loss.has_probabilities
+
+    @property
+    def rewards_certainty(self) -> bool:
+        return self.loss.rewards_certainty
 
     def value(self, y: Array, f: Array) -> Array:
         return self.loss.value(self.signs(y), f).sum(axis=1).reshape(y.shape)

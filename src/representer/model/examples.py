@@ -91,6 +91,8 @@ def prepare(
         given, y_given = target.read(validation)
         if not given.any():
             raise TableError(f"{validation.name}: no row has a value in {quote(target.name)}.")
+        if y_given.min() == y_given.max():
+            raise TableError(f"{validation.name}: the target has a single class or value.")
         notes += [*validation.notes, *_unlabelled(validation, target.name, given)]
         tuning, judging = (
             everything,

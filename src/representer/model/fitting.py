@@ -15,7 +15,7 @@ from representer.model.summary import Quality, Summary
 from representer.model.target import Target
 from representer.model.tuning import Tuner
 from representer.solvers.watch import Deadline, listening
-from representer.tables import Standardise, read_table
+from representer.tables import read_table
 
 
 def fit(
@@ -48,11 +48,14 @@ def fit(
     progress : called with a rough share of the work done, and a line of status
     """
     _check_options(method, task, max_points, max_time, random_state)
-    deadline, bar = Deadline(max_time), _Progress(progress)
+    target, deadline, bar = str(target), Deadline(max_time), _Progress(progress)
     with using(n_jobs), listening(bar.status):
         bar.step(0.0, "Reading")
-        source, given = read_table(table), None if validation is None else read_table(validation)
-        goal = Target.infer(source, str(target), task)
+        source, given = (
+            read_table(table, [target]),
+            None if validation is None else read_table(validation, [target]),
+        )
+        goal = Target.infer(source, target, task)
         data, classes = (
             prepare(source, goal, _names(drop), given, random_state),
             goal.classes is not None,
@@ -60,7 +63,7 @@ def fit(
         judging = data.judging if data.judging.n_rows else data.tuning
 
         bar.step(0.05, "Fitting the baseline")
-        baseline = measure(baseline_estimates(data.tuning, judging.X, classes), judging)
+        baseline = measure(baseline_estimates(data.tuning, judging.X, classes, max_time), judging)
         units = _Units() if classes else _Units.of(data.tuning)
         chooser = None if given is None else units.standard(data.judging)
         tuner = Tuner(units.standard(data.tuning), chooser, random_state, deadline, bar.fit)
@@ -98,8 +101,8 @@ class _Units:
 
     @classmethod
     def of(cls, rows: Examples) -> "_Units":
-        scale = Standardise.fit(rows.copies()[1])
-        return cls(scale.mean, scale.spread or 1.0)
+        y = rows.copies()[1]
+        return cls(float(y.mean()), float(y.std()) or 1.0)
 
     def standard(self, rows: Examples) -> Examples:
         return rows if self == _Units() else replace(rows, y=(rows.y - self.mean) / self.spread)

@@ -14,7 +14,7 @@ from representer.formats import model_file
 from representer.losses import Loss
 from representer.model.saved_types import TYPES
 from representer.model.summary import Summary
-from representer.tables import Scaling, Schema, read_table
+from representer.tables import Scaling, Schema, Table, read_table
 from representer.voting import PairwiseExpansion, Votes
 
 # Features made at a time when scoring, so that memory does not grow with rows × features.
@@ -70,8 +70,11 @@ class Model:
         by_class = {f"p_{name}": estimates[:, k] for k, name in enumerate(self.classes.tolist())}
         return {"prediction": self.classes[estimates.argmax(axis=1)], **by_class}
 
+    def _read(self, table: Any) -> Table:
+        return read_table(table, [column.name for column in self.schema.columns], scoring=True)
+
     def _estimates(self, table: Any) -> Array:
-        values = self.schema.parse(read_table(table))
+        values = self.schema.parse(self._read(table))
         widest = max(len(self.scaling.sources), np.size(self.function.intercept))
         parts = spans(len(values), _FEATURES_AT_ONCE // widest)
         return np.concatenate([self._estimate(self.scaling.transform(values[p])) for p in parts])

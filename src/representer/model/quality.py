@@ -12,10 +12,15 @@ from representer.model.examples import Examples
 
 # A linear model has learnt what it can from this many rows, and more would slow the whole job.
 _BASELINE_ROWS = 50_000
+# Under a time limit it gets this many for each second, so that it takes a small share.
+_ROWS_PER_SECOND = 2_000
 
 
-def baseline_estimates(training: Examples, X: Array, classes: bool) -> Array:
-    rows = training.at_most(_BASELINE_ROWS)
+def baseline_estimates(
+    training: Examples, X: Array, classes: bool, max_time: float | None
+) -> Array:
+    seconds = np.inf if max_time is None else max(1, max_time)
+    rows = training.at_most(int(min(_BASELINE_ROWS, _ROWS_PER_SECOND * seconds)))
     if not classes:
         return Ridge().fit(rows.X, rows.y, rows.weight).predict(X)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -6,11 +6,12 @@ import numpy as np
 
 from representer._types import Array
 from representer.errors import TableError
-from representer.tables import Table, match_labels, read_labels, read_numbers
+from representer.tables import Labels, Table, match_labels, read_labels, read_numbers
 from representer.tables.table import quote
 
-# Whole numbers with at most this many values, each of which recurs on average, are taken as classes.
-_MOST_NUMERIC_CLASSES, _LEAST_ROWS_PER_CLASS = 30, 5
+# Whole numbers are classes if each recurs in this many rows on average, and there are few of
+# them: up to the first number, or up to the second if they count up as codes do.
+_LEAST_ROWS_PER_CLASS, _FEW_NUMBERS, _FEW_CODES = 5, 10, 30
 # More than this are IDs or free text.
 MOST_CLASSES = 1000
 
@@ -30,16 +31,21 @@ class Target:
             raise TableError(f"{place}: the target has no values.")
         if count == 1:
             raise TableError(
-                f"{place}: the target has a single class or value, {quote(str(labels.classes[0]))}. "
-                "It needs two."
+                f"{place}: the target has a single class or value, "
+                f"{quote(str(labels.classes[0]))}. It needs two."
             )
         guessed = task is None and labels.is_numeric and count > 2
-        few = count <= min(_MOST_NUMERIC_CLASSES, len(labels.codes) / _LEAST_ROWS_PER_CLASS)
-        if task == "regression" or (guessed and not (few and (labels.classes % 1 == 0).all())):
+        if task == "regression" or (guessed and not _look_like_classes(labels)):
             return cls(name, None)
-        if count > MOST_CLASSES:
-            raise TableError(f"{place}: {count:,} different values are too many to be classes.")
-        note = f"The {count} numbers in {quote(name)} were taken as classes. If they are a quantity, pass --task regression."
+        if count > MOST_CLASSES or count > max(_FEW_CODES, len(labels.codes) / 2):
+            raise TableError(
+                f"{place}: {count:,} different values in {len(labels.codes):,} rows are too many "
+                "to be classes. Is it an ID?"
+            )
+        note = (
+            f"The {count} numbers in {quote(name)} were taken as classes. "
+            "If they are a quantity, pass --task regression."
+        )
         return cls(name, labels.classes, (note,) if guessed else ())
 
     def read(self, table: Table) -> tuple[Array, Array]:
@@ -49,3 +55,9 @@ class Target:
             return labels.known, labels.codes
         values = read_numbers(table, table.find(self.name))
         return ~np.isnan(values), values[~np.isnan(values)]
+
+
+def _look_like_classes(labels: Labels) -> bool:
+    values, count = labels.classes, len(labels.classes)
+    most = _FEW_CODES if values[-1] - values[0] < 2 * count else _FEW_NUMBERS
+    return count <= min(most, len(labels.codes) / _LEAST_ROWS_PER_CLASS) and not (values % 1).any()

@@ -1,11 +1,13 @@
 """Choose the kernel's width. The estimator's own path chooses λ and the number of points."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 from representer._compute.matrices import total_variance
 from representer.kernels import Radial
@@ -17,7 +19,7 @@ _FIRST_WIDTH, _WIDTH_STEP = 0.5, 3.0
 _MOST_WIDTH_STEPS = 4
 # A width must lower the validation loss by this share for the search to go on.
 _WORTH_A_STEP = 0.002
-# The share of a time limit that the search may take.
+# The share of a time limit that the search may take: twice this, if its rows are all the rows.
 _SEARCH_TIME = 0.4
 
 
@@ -34,7 +36,8 @@ class Tuner:
     def best_trial(self, estimator: Any, most_rows: int) -> Any:
         """`estimator`, fitted to at most that many rows with the width that validates best."""
         variance = total_variance(self.rows.X, self.rows.weight) or 1.0
-        sample, search = self.rows.at_most(most_rows), self.deadline.part(_SEARCH_TIME)
+        sample = self.rows.at_most(most_rows)
+        search = self.deadline.part(2 * _SEARCH_TIME if sample is self.rows else _SEARCH_TIME)
         trials: dict[int, Any] = {}
 
         def loss_at(step: int) -> float:
@@ -43,7 +46,9 @@ class Tuner:
             trials[step] = self._fit(clone(estimator).set_params(kernel=kernel), sample, search)
             return validation_loss(trials[step])
 
-        return trials[descend_steps(loss_at, search)]
+        # A width that cannot be fitted well simply loses.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return trials[descend_steps(loss_at, search)]
 
     def fit(self, estimator: Any, time_share: float, rows: Examples | None = None) -> Any:
         """A fresh copy of `estimator`, fitted in this share of the time that is left."""

@@ -34,8 +34,9 @@ def solve_for_budget(dual: Dual, group: Array, budget: float, effort: Effort) ->
     if not least - close <= budget <= most + close:
         hint = " The classes are not separable with this kernel." if budget == 0 else ""
         raise RepresenterError(
-            f"budget={budget:g} is out of reach: on these rows it must be from {_rounded_up(least):g}, the "
-            f"least total hinge loss, to {most:.7g}, twice the smaller class's weight.{hint}"
+            f"budget={budget:g} is out of reach: on these rows it must be from "
+            f"{_rounded_up(least):g} to {most:.7g} (the least total hinge loss, and twice the "
+            f"smaller class's weight).{hint}"
         )
 
     def solve(lam: float, start: DualSolution | None) -> DualSolution:

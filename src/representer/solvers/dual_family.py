@@ -73,11 +73,10 @@ class Family:
                 / held
             )
             stages.append(Stage(lam, np.arange(0), sum(each.objective for each in fits[0]), loss))
-            strikes = (
-                0 if loss < lowest * (1 - _WORTH_A_STEP) or step < _LEAST_STEPS else strikes + 1
-            )
+            margin = _WORTH_A_STEP * max(loss, stages[0].validation_loss / 10)
+            strikes = 0 if loss < lowest - margin or step < _LEAST_STEPS else strikes + 1
             lam, lowest = lam * LAM_STEP, min(lowest, loss)
-            if strikes == _PATIENCE or effort.deadline.passed():
+            if strikes == _PATIENCE or not all(each.converged for fit in fits for each in fit):
                 break
         return min(stages, key=lambda stage: stage.validation_loss).lam, stages
 

@@ -9,7 +9,7 @@ _MOST_STEPS = 250
 
 
 def best_shift(slope: Callable[[float], float]) -> float:
-    """Where a convex function's `slope` crosses zero. Huber's, for one, is flat almost everywhere."""
+    """Where a convex function's `slope` crosses zero. Huber's is flat almost everywhere."""
     first = slope(0.0)
     near, far = 0.0, -1.0 if first > 0 else 1.0
     for _ in range(_MOST_STEPS if first else 0):

@@ -1,6 +1,6 @@
 """The dual problem on explicit features Φ, with K = ΦΦᵀ, by an interior point method.
 
-Each β is split as z⁺ − z⁻ with 0 ≤ z ≤ its bound, so the problem is a box-constrained QP. Mehrotra's
+Each β is split as z⁺ − z⁻ with 0 ≤ z ≤ its bound, which makes a box-constrained QP. Mehrotra's
 predictor-corrector takes a few dozen steps whatever C is, and each solves one system in the
 features' weights. That costs O(N·d²): linear in the rows.
 """
@@ -43,19 +43,19 @@ class _Point:
         return float(np.vdot(self.room, self.price))
 
 
-def solve_on_features(dual: Dual, features: Array, deadline: Deadline) -> Array:
-    """A feasible β near the optimum, with the rows that belong at a bound exactly there."""
+def solve_on_features(dual: Dual, features: Array, deadline: Deadline) -> tuple[Array, int]:
+    """A feasible β near the optimum, exactly at the bounds that hold, and the steps it took."""
     problem = _BoxProblem(dual, features - features.mean(axis=0))  # As Σβ = 0, centring is free.
-    point = problem.start()
-    for _ in range(_MOST_STEPS):
-        if point.gap <= _TOL * problem.size(point) or deadline.passed():
-            break
+    point, n_steps = problem.start(), 0
+    while (
+        n_steps < _MOST_STEPS and point.gap > _TOL * problem.size(point) and not deadline.passed()
+    ):
         with np.errstate(all="ignore"):
             moved = problem.step(point)
         if not (np.isfinite(moved.theta).all() and moved.gap > 0):
             break
-        point = moved
-    return _snapped(dual, problem.A[:, :-1], problem.rounded(point))
+        point, n_steps = moved, n_steps + 1
+    return _snapped(dual, problem.A[:, :-1], problem.rounded(point)), n_steps
 
 
 class _BoxProblem:

@@ -24,6 +24,13 @@ LAM_STEP = 10**-0.5
 _FIRST_LAM, _MOST_DECADES = 0.03, 10
 # Moves in a row that may fail to improve before the search ends.
 _PATIENCE = 2
+# The path allows one more while its set is smaller than this.
+_CHEAP_POINTS = 200
+# A loss within this share of the constant model's says nothing yet.
+_UNDECIDED = 0.005
+# Under such a loss as the deviance, a decade of λ must save this much validation loss.
+# A few separable rows would otherwise pull λ down for ever. Many rows outweigh it.
+_PRICE_OF_A_DECADE = 1.0
 # Gains are judged against at least this share of the constant model's loss, so that separable
 # classes, whose loss falls for ever, come to an end.
 _LEAST_SCALE = 0.02
@@ -45,7 +52,7 @@ class Stage:
         return cls(state.lam, state.basis.ids, state.objective, validation_loss)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Folds:
     """The same model on every fold. The first one's points are those that are kept."""
 
@@ -78,12 +85,19 @@ class _Search:
     def __init__(self, constant: _Folds, tol: float) -> None:
         self.best, self.stages = constant, list[Stage]()
         self.constant_loss, self.tol = constant.loss, tol
+        n_held = sum(
+            s.rows.sum(lambda block: np.count_nonzero(block.held)) for s in constant.states
+        )
+        self.price = _PRICE_OF_A_DECADE / n_held if constant.lead.loss.rewards_certainty else 0.0
+
+    def cost(self, folds: _Folds) -> float:
+        return folds.loss - self.price * math.log10(folds.lead.lam)
 
     def margin(self) -> float:
         return self.tol * max(abs(self.best.loss), _LEAST_SCALE * abs(self.constant_loss))
 
     def improves(self, folds: _Folds) -> bool:
-        return not self.stages or folds.loss < self.best.loss - self.margin()
+        return not self.stages or self.cost(folds) < self.cost(self.best) - self.margin()
 
     def record(self, folds: _Folds) -> None:
         lead = folds.lead
@@ -108,29 +122,28 @@ def choose_points(starts: Sequence[State], growth: Growth, tol: float) -> tuple[
 
 
 def choose_lam(starts: Sequence[State], growth: Growth, tol: float) -> tuple[State, list[Stage]]:
-    """Follow the path from `starts`, and return its stage with the lowest validation loss."""
+    """Follow the path from `starts`, and return the stage that validates best."""
     first = _first_lam(starts[0])
     folds = _Folds([replace(state, lam=first) for state in starts])
     search, strikes = _Search(folds, tol), 0
     search.best = folds = folds.grown(growth, block_size(0))
     search.record(folds)
 
-    while strikes < _PATIENCE and folds.lead.lam > first * 10**-_MOST_DECADES:
-        if growth.deadline.passed():
-            break
+    while folds.lead.lam > first * 10**-_MOST_DECADES and not growth.deadline.passed():
         lowered = folds.lowered(growth)
         grown = folds.grown(growth, block_size(len(folds.lead.basis)))
-        folds = min(lowered, grown, key=lambda move: move.loss)
-        if not search.improves(folds):  # Neither move helps alone, so make both.
-            if folds.loss < search.best.loss:
-                search.best = folds
-                search.record(folds)
-            folds = grown.lowered(growth) if grown.lead.basis is not lowered.lead.basis else lowered
+        moves = [lowered] if grown is folds else [lowered, grown]
+        folds = min(moves, key=search.cost)
         # While nothing is learnt and nothing is overfitted, λ is still too large to tell.
-        undecided = abs(folds.loss - search.constant_loss) < 3 * search.margin()
+        undecided = abs(folds.loss - search.constant_loss) < _UNDECIDED * abs(search.constant_loss)
+        if grown in moves and not search.improves(folds):  # Neither helps alone, so try both.
+            both = grown.lowered(growth)
+            folds = both if undecided else min(grown, both, key=search.cost)
         strikes = 0 if search.improves(folds) else strikes + (not undecided)
-        search.best = min(search.best, folds, key=lambda stage: stage.loss)
+        search.best = min(search.best, folds, key=search.cost)
         search.record(folds)
+        if strikes >= _PATIENCE + (len(folds.lead.basis) < _CHEAP_POINTS):
+            break
     return search.best.lead, search.stages
 
 

@@ -5,7 +5,7 @@ kernel, and passes the change on to the other rows in one threaded product. Rows
 a bound are set aside, and all are checked again before the end.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -56,6 +56,7 @@ def solve_dual(dual: Dual, effort: Effort, start: DualSolution | None = None) ->
     )
     patience = min(limit, _PATIENCE_PER_ROW * max(n, 300))
 
+    features: Array | None
     if isinstance(dual.kernel, Linear) and width <= min(n, MOST_FEATURES) and not effort.most_steps:
         features = to_dense(dual.X)
     else:
@@ -64,8 +65,10 @@ def solve_dual(dual: Dual, effort: Effort, start: DualSolution | None = None) ->
             return solution if solution.converged else _run(solution, effort, limit)
         features = features_of(dual.kernel, dual.X, MOST_FEATURES)
     if features is not None:
-        beta = solve_on_features(dual, features, effort.deadline)
-        rival = replace(solution, beta=beta, h=_values(dual, beta, np.arange(n)))
+        beta, n_steps = solve_on_features(dual, features, effort.deadline)
+        rival = DualSolution(
+            dual, beta, _values(dual, beta, np.arange(n)), solution.n_steps + n_steps
+        )
         if rival.gap < solution.gap:  # What is left is for rounding to decide, so do not wait long.
             solution, limit = rival, min(limit, solution.n_steps + patience)
     return _run(solution, effort, limit)

@@ -1,0 +1,88 @@
+"""Our SVM against scikit-learn's and Intel's, its path, and the import vector regressor."""
+
+import numpy as np
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearnex.svm import SVC as IntelSVC
+
+import representer as rp
+from benchmarks.data import SETTINGS, load
+from benchmarks.measure import against, print_table, speedup, timed
+
+
+def run(names: list[str]) -> None:
+    rows, times = zip(*(_compare(name) for name in names), strict=True)
+    ours, svc, intel = np.exp(np.log(times).mean(axis=0))
+    mean = {
+        "data": "geometric mean",
+        "vs SVC": speedup(ours, svc, 4),
+        "vs Intel": speedup(ours, intel, 1),
+    }
+    print_table("The same SVM, at tol = 0.001", [*rows, dict.fromkeys(rows[0], "") | mean])
+    print_table("The exact path on 2,000 rows of magic, for C from 0.01 to 100", [_path()])
+    print_table(
+        "kin40k at g = 1 and λ = 0.01, against Nystroem + Ridge", map(_regression, (250, 1000))
+    )
+
+
+def _compare(name: str) -> tuple[dict, tuple[float, float, float]]:
+    data, settings = load(name), SETTINGS[name]
+    options = {"C": settings.C, "gamma": data.gamma(settings.g)}
+    ours, svc, intel = (kind(**options) for kind in (rp.SupportVectorClassifier, SVC, IntelSVC))
+    X32 = data.X.astype(np.float32)
+    ours.fit(data.X[:3000], data.y[:3000])  # Loads the compiled loops.
+    our_fit, _ = timed(lambda: ours.fit(data.X, data.y))
+    svc_fit, _ = timed(lambda: svc.fit(data.X, data.y))
+    intel_fit, _ = timed(lambda: intel.fit(X32, data.y))
+    our_predict, our_labels = timed(lambda: ours.predict(data.X_test))
+    svc_predict, svc_labels = timed(lambda: svc.predict(data.X_test))
+    row = {
+        "data": name,
+        "ours": f"{our_fit:.2f} s",
+        "SVC": f"{svc_fit:.1f} s",
+        "Intel": f"{intel_fit:.1f} s",
+        "vs SVC": speedup(our_fit, svc_fit, 1),
+        "vs Intel": speedup(our_fit, intel_fit),
+        "prediction vs SVC": speedup(our_predict, svc_predict, 10),
+        "same prediction": f"{np.mean(our_labels == svc_labels):.2%}",
+    }
+    return row, (our_fit, svc_fit, intel_fit)
+
+
+def _path() -> dict:
+    data = load("magic")
+    X, y, gamma = data.X[:2000], data.y[:2000], data.gamma(SETTINGS["magic"].g)
+    ours, path = timed(lambda: rp.SupportVectorPath(gamma=gamma).fit(X, y))
+    theirs, _ = timed(lambda: [SVC(C=C, gamma=gamma).fit(X, y) for C in np.logspace(-2, 2, 25)])
+    return {
+        "breakpoints": f"{len(path.lam_):,}",
+        "ours": f"{ours:.2f} s",
+        "25 SVC fits": f"{theirs:.2f} s",
+        "ratio": speedup(ours, theirs, 1),
+    }
+
+
+def _regression(points: int) -> dict:
+    """The peer gets the same kernel, and whichever of five ridges does best on the test part."""
+    data = load("kin40k")
+    gamma = data.gamma(1)
+
+    def fitted(model) -> tuple[float, float]:
+        seconds, _ = timed(lambda: model.fit(data.X, data.y))
+        return float(np.sqrt(np.mean((model.predict(data.X_test) - data.y_test) ** 2))), seconds
+
+    ours, our_fit = fitted(rp.ImportVectorRegressor(gamma=gamma, lam=0.01, max_points=points))
+    features = Nystroem(gamma=gamma, n_components=2 * points, random_state=0)
+    theirs, their_fit = min(
+        fitted(make_pipeline(features, Ridge(a))) for a in np.logspace(-5, -1, 5)
+    )
+    return {
+        "points": f"{points:,}",
+        "RMSE": against(f"{ours:.4f}", "below theirs", ours < theirs),
+        "fit": f"{our_fit:.1f} s",
+        "their points": f"{2 * points:,}",
+        "their RMSE": f"{theirs:.4f}",
+        "their fit": f"{their_fit:.1f} s",
+    }

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from representer import kernels, losses
+    from representer import datasets, kernels, losses
     from representer.errors import RepresenterError
     from representer.estimators import (
         ImportVectorClassifier,
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
         SupportVectorRegressor,
     )
     from representer.model import Model, fit, load, save
+    from representer.report import plots
+    from representer.solvers.spectral import Spectrum
 
 __version__ = "0.1.0"
 
@@ -31,24 +33,29 @@ __all__ = [
     "KernelRegressor",
     "Model",
     "RepresenterError",
+    "Spectrum",
     "SupportVectorClassifier",
     "SupportVectorPath",
     "SupportVectorRegressor",
+    "datasets",
     "fit",
     "kernels",
     "load",
     "losses",
+    "plots",
     "save",
 ]
 
-_HOMES = {"RepresenterError": "errors"} | dict.fromkeys(["Model", "fit", "load", "save"], "model")
+_MODULES = {name: name for name in ("datasets", "kernels", "losses")} | {"plots": "report.plots"}
+_HOMES = {"RepresenterError": "errors", "Spectrum": "solvers.spectral"}
+_HOMES |= dict.fromkeys(["Model", "fit", "load", "save"], "model")
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'representer' has no attribute {name!r}")
-    if name in ("kernels", "losses"):
-        return import_module(f"representer.{name}")
+    if name in _MODULES:
+        return import_module(f"representer.{_MODULES[name]}")
     return getattr(import_module(f"representer.{_HOMES.get(name, 'estimators')}"), name)
 
 

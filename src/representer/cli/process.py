@@ -11,7 +11,10 @@ import click
 
 from representer._atomic import discard_unfinished
 from representer.cli.commands import command_line
+from representer.cli.tour import tour
 from representer.errors import RepresenterError
+
+command_line.add_command(tour)
 
 
 def main() -> None:

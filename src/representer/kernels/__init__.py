@@ -3,12 +3,13 @@
 from representer.kernels.base import Columns, Constant, Kernel, Product, Sum
 from representer.kernels.definite import check_definite
 from representer.kernels.distance import Matern, Radial
-from representer.kernels.given import Function, Precomputed
+from representer.kernels.given import FromBasis, Function, Precomputed
 from representer.kernels.inner_product import Linear, Polynomial, Sigmoid
 
 __all__ = [
     "Columns",
     "Constant",
+    "FromBasis",
     "Function",
     "Kernel",
     "Linear",

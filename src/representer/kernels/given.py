@@ -1,12 +1,13 @@
-"""Kernels whose values the user supplies, as a function or as a matrix."""
+"""Kernels whose values the user supplies, as a function, a basis or a matrix."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from representer._compute.matrices import to_dense
+from representer._compute.matrices import inner_products, to_dense
 from representer._types import Array, Matrix
 from representer.kernels.base import Kernel
 
@@ -25,6 +26,28 @@ class Function(Kernel):
                 f"{out.shape}, not {values.shape}."
             )
         out[...] = values
+
+
+@dataclass
+class FromBasis(Kernel):
+    """K = h(x)·h(z), where `function(X)` returns h: a row for each row, a column for each function.
+
+    It may be called from several threads, each time on some of the rows.
+    """
+
+    function: Callable[[Matrix], Any]
+
+    def embed(self, X: Matrix, origin: Array | None, dtype: DTypeLike) -> Array:
+        basis = np.asarray(to_dense(self.function(X)), dtype)
+        if basis.ndim != 2 or len(basis) != X.shape[0]:
+            raise ValueError(
+                f"The basis function must return a row for each row of X: shape "
+                f"({X.shape[0]}, functions), not {basis.shape}."
+            )
+        return basis
+
+    def fill(self, A: Any, B: Any, out: Array) -> None:
+        inner_products(A, B, out)
 
 
 @dataclass

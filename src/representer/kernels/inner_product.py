@@ -1,15 +1,17 @@
 """Kernels that are a function of the inner product of two rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from representer._compute.matrices import inner_products
+from representer._compute.matrices import inner_products, to_dense
 from representer._types import Array, Matrix
 from representer.kernels.base import Kernel, require_positive
+from representer.kernels.monomials import monomials
 
 
 @dataclass
@@ -49,6 +51,19 @@ class Polynomial(Kernel):
             out *= out
             if bit == "1":
                 out *= base
+
+    def basis(self, X: ArrayLike) -> Array:
+        """h at each row, a column for each function, such that K(x, z) = h(x)·h(z)."""
+        rows = np.asarray(to_dense(X), np.float64)
+        if rows.ndim != 2:
+            raise ValueError(f"A basis takes rows by columns, not an array of shape {rows.shape}.")
+        terms = monomials(rows.shape[1], self.degree, self.gamma, self.coef0, len(rows))
+        return np.column_stack([term(rows) for term in terms])
+
+    def basis_names(self, columns: Sequence[str]) -> list[str]:
+        """The functions of `basis` as formulas, such as "√2·x·y", given the columns' names."""
+        terms = monomials(len(columns), self.degree, self.gamma, self.coef0, n_rows=0)
+        return [term.name(list(map(str, columns))) for term in terms]
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Pictures of fitted models. The public ones are in `plots`."""

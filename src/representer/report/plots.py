@@ -1,0 +1,10 @@
+"""Pictures, in the manner of scikit-learn's Displays.
+
+A `from_…` method computes what is to be shown, draws it and returns the display. That keeps the
+numbers, `plot(ax)` draws them again, and `ax_` and `figure_` are where they were last drawn.
+"""
+
+from representer.report.curves import LossDisplay, PathDisplay, SupportDisplay
+from representer.report.plane import BoundaryDisplay, ProbabilityDisplay
+
+__all__ = ["BoundaryDisplay", "LossDisplay", "PathDisplay", "ProbabilityDisplay", "SupportDisplay"]

@@ -7,10 +7,10 @@ from representer.tables import read_table
 def read(tmp_path):
     """Save text or bytes as loans.csv, and read that file."""
 
-    def read(content):
+    def read(content, **options):
         path = tmp_path / "loans.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path)
+        return read_table(path, **options)
 
     return read
 

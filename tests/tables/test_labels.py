@@ -16,12 +16,18 @@ from representer.tables import match_labels, read_labels, read_table
         (["None", "N/A", "mild"], ["None", "mild"], "U", [0, 1]),
         (["none", "", "1", "none"], ["1", "none"], "U", [1, 0, 1]),
         (["01", "", "02"], ["01", "02"], "U", [0, 1]),
+        (["1.1", "", "1.10", "1.2"], ["1.1", "1.10", "1.2"], "U", [0, 1, 2]),
+        (["01", "", *30 * ["1"], "10"], ["01", "1", "10"], "U", [0, *30 * [1], 2]),
+        (["1", "", "1.0", "1.000", "2"], [1, 2], "f", [0, 0, 0, 1]),
+        (["NA", "", "EMEA", "APAC"], ["APAC", "EMEA", "NA"], "U", [2, 1, 0]),
+        (["TRUE", "NA", "FALSE"], [False, True], "b", [1, 0]),
+        (["True", "", "false"], [False, True], "b", [1, 0]),
     ],
 )
 def test_classes_keep_the_type_and_spelling_of_the_file(column, cells, classes, kind, codes):
     labels = read_labels(column(*cells), "X")
     assert (labels.classes.tolist(), labels.classes.dtype.kind) == (classes, kind)
-    assert labels.is_numeric == (kind != "U")
+    assert labels.is_numeric == (kind in "if")
     assert np.flatnonzero(~labels.known).tolist() == [1]
     assert labels.codes.tolist() == codes
 
@@ -35,6 +41,10 @@ def test_a_boolean_column_has_boolean_classes(column):
         0,
         1,
     ]
+
+
+def test_a_quantity_may_spell_one_number_in_two_ways(column):
+    assert read_labels(column("2.5", "2.50", *range(30)), "x").is_numeric
 
 
 def test_a_target_of_gaps_has_no_classes(column):

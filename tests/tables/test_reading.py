@@ -77,6 +77,56 @@ def test_numbers_can_name_columns(read, header):
     assert read(f"{header}\n5,7,3\n4,9,1\n").columns == tuple(header.split(","))
 
 
+@pytest.mark.parametrize("title", ["", "Y\n", "Spectra,,,\n"])
+def test_the_line_with_the_expected_names_is_the_header(read, title):
+    table = read(title + "400,410,420,y\n1,2,3,a\n4,5,6,b\n7,8,9,c\n", expected=["Y"])
+    assert (table.columns, table.n_rows) == (("400", "410", "420", "y"), 3)
+
+
+def test_expected_names_may_be_numbers_or_those_of_unnamed_columns(read):
+    table = read(",400,410\n0,1,2\n1,4,5\n", expected=["column_1", "410"])
+    assert (table.columns, table.n_rows) == (("column_1", "400", "410"), 2)
+    assert read("1,,3\n4,5,6\n7,8,9\n", expected=["column_2"]).n_rows == 3
+
+
+@pytest.mark.parametrize("name", ["café", "nurse", "45", "Loans"])
+def test_a_mistaken_name_does_not_move_the_header(read, name):
+    assert cells(read("Loans\n" + CLEAN, expected=[name])) == cells(read(CLEAN))
+
+
+def test_a_missing_column_is_blamed_on_a_missing_header(read):
+    with pytest.raises(TableError, match=r'no column "y"\. No header was found.*"column_1"'):
+        read("1,2\n3,4\n", expected=["y"]).find("y")
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_scoring_keeps_the_rows_of_gaps_of_a_frame(read, separator):
+    frame = pd.DataFrame({"a": [None, 1, None, 3], "b": [None, 2, None, 4]})
+    table = read(frame.to_csv(index=False, sep=separator), scoring=True)
+    assert_array_equal(read_numbers(table, "a"), frame["a"])
+    assert table.notes == ()
+
+
+@pytest.mark.parametrize("blank", ["", "  "])
+def test_scoring_skips_blank_lines_and_padding(read, blank):
+    table = read(f"a,b\n1,2\n{blank}\n,\n3,4\n,\n\n,\n\n", scoring=True)
+    assert table.row_numbers.tolist() == [2, 4, 5]
+    assert "skipped 4 empty rows" in table.notes[0]
+
+
+def test_scoring_keeps_a_row_of_totals(read):
+    table = read(SAVED_AS["totals"], scoring=True)
+    assert table.n_rows == 4
+    assert "row 5 seems to hold totals" in table.notes[0]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("lines", [["1"], ["", "1", "", "2", "", ""], [""], ["", ""]])
+def test_scoring_one_column_takes_every_line_as_a_row(read, lines, ending):
+    table = read(ending.join(["x", *lines, ""]), expected=["x"], scoring=True)
+    assert cells(table) == {"x": lines}
+
+
 def test_one_column_keeps_its_commas_and_its_gaps(read):
     assert_array_equal(read_numbers(read("x\n1,5\n\n2,25\n"), "x"), [1.5, np.nan, 2.25])
 
@@ -104,6 +154,9 @@ def test_rows_are_numbered_as_an_editor_shows_them(read):
         (b"PK\x03\x04\x14\x00", "Excel"),
         ("% about\n@RELATION loans\n", "ARFF"),
         (b"\x89PNG\x00\x01", "binary"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00", "binary"),
+        (CLEAN.replace("45", "4\x005"), "row 3: there is a NUL"),
+        (CLEAN.replace("45", "4\x005").encode("utf-16"), "row 3: there is a NUL"),
         (b"PAR1\x15\x04 cut", "Parquet file is damaged"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "compressed file is damaged"),
     ],

@@ -38,6 +38,34 @@ def test_magnitude_does_not_matter(size):
     assert_allclose(Scaling.fit(NUMBER, values).transform(values)[:, 0], [-1, 1, 1, -1])
 
 
+NORMAL = np.random.default_rng(0).normal(size=600)
+
+
+@pytest.mark.parametrize("size", [1e-300, 1, 1e299])
+@pytest.mark.parametrize(
+    "values", [np.append(NORMAL, 99999), np.append(NORMAL, -999999999), np.exp(4 * NORMAL)]
+)
+def test_far_values_do_not_squeeze_the_others(values, size):
+    values = as_column(np.sort(values) * size)
+    scaling = Scaling.fit(NUMBER, values)
+    features = scaling.transform(values)[:, 0]
+    assert np.subtract(*np.percentile(features, [75, 25])) > 0.5
+    assert (np.diff(features) >= 0).all()
+    assert_allclose([features.mean(), features.std()], [0, 1], atol=1e-12)
+    assert Scaling.fit(NUMBER, values[::-1]) == scaling
+
+
+@pytest.mark.parametrize("values", [NORMAL, NORMAL > 2.5, np.where(NORMAL > 2, 1000 * NORMAL, 0)])
+def test_an_ordinary_or_mostly_zero_column_has_no_knee(values):
+    assert Standardise.fit(values.astype(float)).knee == 0
+
+
+def test_a_knee_follows_its_formula():
+    scaling = Scaling((Standardise(1.0, 2.0, 4.0, False, knee=3.0),))
+    expected = [(1 + 3 * np.arcsinh(33) - 2) / 4, (1 - 2) / 4]
+    assert_allclose(scaling.transform(as_column([100, nan]))[:, 0], expected)
+
+
 def test_rare_levels_share_one_feature():
     schema = Schema((CategoryColumn("x", tuple(map(str, range(103)))),))
     scaling = Scaling.fit(schema, as_column([*range(103), *range(3, 103)]))
@@ -58,5 +86,7 @@ def test_features_are_finite_and_ignore_row_order(numbers, random):
 def test_an_inconsistent_encoder_cannot_be_built():
     with pytest.raises(ValueError, match="finite"):
         Standardise(0.0, nan, 1.0, False)
+    with pytest.raises(ValueError, match="knee"):
+        Standardise(0.0, 0.0, 1.0, False, knee=-1.0)
     with pytest.raises(ValueError, match="numbered from 0"):
         OneHot((0, 2), False)

@@ -107,6 +107,9 @@ def test_a_day_that_the_calendar_lacks_is_an_error(column):
     [
         (["007", "12", "7"], ("007", "12", "7")),
         (["US", "NA", "DE", ""], ("DE", "NA", "US")),
+        (["EMEA", "NA", "APAC", "N/A"], ("APAC", "EMEA", "NA")),
+        (["YES", "NA", "NO"], ("NO", "YES")),
+        (["M", "NA", "F"], ("F", "M")),
         (["yes", "NA", "no", "?"], ("no", "yes")),
         (["None", "some"], ("None", "some")),
         (["O'Neil", "O’Neil"], ("O'Neil",)),

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from representer._types import Array
 from representer.errors import TableError
 from representer.tables._arrow import TEXT, from_numpy, to_numpy
 from representer.tables.gaps import is_gap
-from representer.tables.layout import FIGURE, Layout, find_layout, split_rows
+from representer.tables.layout import FIGURE, Layout, default_name, find_layout, split_rows
 from representer.tables.table import Table
 
 # Arrow needs a whole row within one block; this allows for very wide tables.
@@ -22,15 +23,19 @@ BLOCK_BYTES = 1 << 24
 TOTAL = re.compile(r"(?i)(grand )?totals?:?")
 
 
-def read_delimited(name: str, content: bytes) -> Table:
+def read_delimited(name: str, content: bytes, expected: Sequence[str], scoring: bool) -> Table:
     """Read UTF-8 text with any common separator."""
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not content.endswith(b"\n") or content.endswith(b"\n\n"):
+    if not content.endswith(b"\n"):
+        content += b"\n"
+    _refuse_nul(name, content)
+    layout = find_layout(name, content, expected)
+    every_line_is_a_row = scoring and len(layout.names) == 1
+    if content.endswith(b"\n\n") and not every_line_is_a_row:
         content = content.rstrip(b"\n") + b"\n"
-    layout = find_layout(name, content)
     body = b"".join(content.split(b"\n", layout.first_line - 1)[layout.first_line - 1 :])
-    if not body or body.isspace():
+    if not body or (body.isspace() and not every_line_is_a_row):
         raise TableError(f"{name} has a header but no rows of data. Check how it was saved.")
 
     data, lines = _parse_tidy(body, layout) or _parse_untidy(name, body, layout)
@@ -38,8 +43,29 @@ def read_delimited(name: str, content: bytes) -> Table:
     # Two stray quotes make one cell of all the rows between them, and only the user can tell.
     if (spanning := lines[:-1][np.diff(lines) > 1]).size:
         notes += (f"{name}, row {spanning[0]:,}: a quoted cell runs over several lines.",)
-    table = Table(name, _name_columns(data, layout.names), lines, notes, layout.separator)
-    return _skip_total(_skip_empty_rows(table))
+    data = _name_columns(data, layout.names)
+    table = Table(name, data, lines, notes, layout.separator, has_header=any(layout.names))
+
+    empty = _find_empty_rows(table)
+    if scoring and empty.size:
+        empty = empty[_is_padding(table, empty, content, layout.separator)]
+    table = _skip_empty_rows(table, empty)
+    if not _ends_with_total(table):
+        return table
+    last = f"row {table.row_numbers[-1]:,}"
+    if scoring:
+        note = f"{name}: {last} seems to hold totals, but is scored like any other."
+        return replace(table, notes=(*table.notes, note))
+    return _skip(table, np.array([-1]), f"{last}: it holds totals")
+
+
+def _refuse_nul(name: str, content: bytes) -> None:
+    if (position := content.find(b"\0")) >= 0:
+        line = 1 + content.count(b"\n", 0, position)
+        raise TableError(
+            f"{name}, row {line:,}: there is a NUL byte in the text. "
+            "Remove it, or save the file again."
+        )
 
 
 def _parse_tidy(body: bytes, layout: Layout) -> tuple[pa.Table, Array] | None:
@@ -110,16 +136,28 @@ def _name_columns(data: pa.Table, names: list[str]) -> pa.Table:
         for index, name in enumerate(names)
         if name or not has_header or not _is_empty(data.column(index)).all()
     ]
-    return data.select(kept).rename_columns([names[i] or f"column_{i + 1}" for i in kept])
+    return data.select(kept).rename_columns([names[i] or default_name(i) for i in kept])
 
 
-def _skip_empty_rows(table: Table) -> Table:
+def _find_empty_rows(table: Table) -> Array:
     if len(table.columns) == 1:  # an empty line is then a row with a gap
-        return table
+        return np.empty(0, np.int64)
     empty = np.flatnonzero(_is_empty(table.data.column(0)))
     for column in table.data.columns[1:]:
         if empty.size:
             empty = empty[_is_empty(column.take(from_numpy(empty)))]
+    return empty
+
+
+def _is_padding(table: Table, empty: Array, content: bytes, separator: str) -> Array:
+    """Which of the empty rows are not rows of gaps: blank lines, and all after the last data."""
+    lines, mark = content.split(b"\n"), separator.encode()
+    blank = np.array([mark not in lines[number - 1] for number in table.row_numbers[empty]])
+    trailing: Array = empty == np.arange(table.n_rows - empty.size, table.n_rows)
+    return blank | trailing
+
+
+def _skip_empty_rows(table: Table, empty: Array) -> Table:
     if not empty.size:
         return table
     first = f"row {table.row_numbers[empty[0]]:,}"
@@ -127,16 +165,15 @@ def _skip_empty_rows(table: Table) -> Table:
     return _skip(table, empty, what)
 
 
-def _skip_total(table: Table) -> Table:
-    """Leave out a last row that says "Total" and otherwise holds only figures."""
+def _ends_with_total(table: Table) -> bool:
+    """Whether the last row says "Total" and otherwise holds only figures."""
     if table.n_rows < 3:
-        return table
+        return False
     label, *rest = (column[-1].as_py().strip() for column in table.data.columns)
     if not TOTAL.fullmatch(label) or not all(is_gap(c) or FIGURE.fullmatch(c) for c in rest):
-        return table
-    if table.text(table.columns[0]).to_pylist().count(label) > 1:  # then it is a category
-        return table
-    return _skip(table, np.array([-1]), f"row {table.row_numbers[-1]:,}: it holds totals")
+        return False
+    # A label that recurs is a level of a category.
+    return bool(table.text(table.columns[0]).to_pylist().count(label) == 1)
 
 
 def _skip(table: Table, rows: Array, what: str) -> Table:

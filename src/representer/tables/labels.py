@@ -1,6 +1,8 @@
 """Read a target column as classes."""
 
+import re
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +12,16 @@ from representer._types import Array
 from representer.tables._arrow import TEXT, distinct, from_numpy, matches
 from representer.tables.columns import holds_numbers
 from representer.tables.gaps import WORDY_GAPS
-from representer.tables.levels import UNSEEN, encode_levels, find_levels
+from representer.tables.levels import UNSEEN, encode_levels, find_levels, level_key
 from representer.tables.numbers import Reading, check_numbers, read_numbers, try_numbers
 from representer.tables.table import Table, quote_all
 
 # Up to 18 digits always fit in 64 bits.
 PLAIN_INTEGER = r"-?\d{1,18}"
+# A code such as 01 or 1.10 has no sign, exponent or unit.
+CODE = r"\d+(\.\d+)?"
+# Codes are few, or else recur. Among more varied numbers, 2.5 and 2.50 are one quantity.
+FEW_CODES, MOST_CODES, ROWS_PER_CODE = 10, 100, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +39,16 @@ def read_labels(table: Table, column: str) -> Labels:
     """Classes as the table has them: integers, other numbers, booleans or text."""
     column = table.find(column)
     reading = _try_numeric_labels(table, column)
-    if holds_numbers(table, column, reading):
+    if holds_numbers(table, column, reading) and not _spelling_matters(table, column, reading):
         known = ~np.isnan(check_numbers(table, column, reading))
         numbers = _exact_numbers(table, column, reading.values)
         classes, codes = np.unique(numbers, return_inverse=True)
         return Labels(known, classes, codes)
 
     levels = sorted(find_levels(table, column))
-    if pa.types.is_boolean(table.data.column(column).type):
-        return match_labels(table, column, np.array([level == "true" for level in levels], bool))
+    keys = sorted(map(level_key, levels))
+    if keys and set(keys) <= {"false", "true"}:
+        return match_labels(table, column, np.array([key == "true" for key in keys]))
     return match_labels(table, column, np.array(levels, str))
 
 
@@ -72,6 +79,20 @@ def _try_numeric_labels(table: Table, column: str) -> Reading:
     if table.data.column(column).type == TEXT and np.isnan(values).any():
         unreadable |= matches(table.text(column), "|".join(WORDY_GAPS))
     return Reading(values, unreadable)
+
+
+def _spelling_matters(table: Table, column: str, reading: Reading) -> bool:
+    """Whether the cells are codes that would merge as numbers: 1.1 and 1.10, or 01 and 1."""
+    if table.data.column(column).type != TEXT:
+        return False
+    text = table.text(column).filter(from_numpy(~np.isnan(reading.values)))
+    spellings = pc.unique(text)
+    most = min(MOST_CODES, max(FEW_CODES, len(text) / ROWS_PER_CODE))
+    if len(spellings) > most or not matches(spellings, CODE).all():
+        return False
+    # 1.0 is only how a program writes 1.
+    codes = {re.sub(r"\.0+$", "", spelling) for spelling in spellings.to_pylist()}
+    return len(set(map(Decimal, codes))) < len(codes)
 
 
 def _exact_numbers(table: Table, column: str, values: Array) -> Array:

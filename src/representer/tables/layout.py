@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise, zip_longest
@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from representer.errors import TableError
 from representer.tables.gaps import is_gap
+from representer.tables.table import fold
 
 # In order of preference when they fit equally well: a comma is also a decimal mark.
 SEPARATORS = "\t;|,"
@@ -48,22 +49,28 @@ def split_rows(content: bytes, separator: str, first_line: int = 1) -> Iterator[
         line = first_line + reader.line_num
 
 
-def find_layout(name: str, content: bytes) -> Layout:
+def default_name(index: int) -> str:
+    return f"column_{index + 1}"
+
+
+def find_layout(name: str, content: bytes, expected: Sequence[str]) -> Layout:
     declared = re.match(rb'(?i)"?sep=([\t -~])"?\n', content)
     separator = declared[1].decode() if declared else _guess_separator(content)
     rows = _sample(content, separator)[1 if declared else 0 :]
     if not rows:
         raise TableError(f"{name} has no rows of data. Check how it was saved.")
 
-    start = _count_titles(rows)
+    guess = _count_titles(rows)
+    named = _find_names(rows, guess, expected)
+    start = guess if named is None else named
     titles, top, below = rows[:start], rows[start], rows[start + 1 :]
     notes = []
     if titles:
         notes.append(f"{name}: skipped the title above row {top.line:,}.")
-    if _is_data(top, below):
+    if named is None and _is_data(top, below):
         notes.append(f"{name} has no header, so its columns are called column_1, column_2, …")
         return Layout(separator, [""] * len(top.cells), top.line, tuple(notes))
-    if all(map(_is_figure, top.cells)):
+    if named is None and all(map(_is_figure, top.cells)):
         notes.append(f"{name}: took the numbers in row {top.line:,} as the names of the columns.")
 
     names = [cell.strip() for cell in top.cells]
@@ -117,6 +124,32 @@ def _count_titles(rows: list[Row]) -> int:
                 return next(whole, index)
             return index
     return 0
+
+
+def _find_names(rows: list[Row], guess: int, expected: Sequence[str]) -> int | None:
+    """The header, if a row holds the expected names. `guess` is where the table seems to start."""
+    wanted = set(map(fold, expected))
+    if not wanted:
+        return None
+    if _holds(rows[guess], wanted):
+        return guess
+    holders = [index for index, row in enumerate(rows) if _holds(row, wanted)]
+    # A title may be the name of the target, and a mistaken name may be a cell of the data.
+    holders = [index for index in holders if rows[index].n_filled >= min(2, rows[guess].n_filled)]
+    if not holders or (len(holders) > 1 and len(wanted) == 1):
+        return None
+    index = holders[0]
+    under_titles = all(row.n_filled <= rows[index].n_filled / 2 for row in rows[:index])
+    if under_titles or len(wanted) > 1 or not _is_data(rows[index], rows[index + 1 :]):
+        return index
+    return None
+
+
+def _holds(row: Row, wanted: set[str]) -> bool:
+    """Whether, as a header, the row would give all these names, and spells out at least one."""
+    absent = wanted - set(map(fold, row.cells))
+    unnamed = (default_name(index) for index, cell in enumerate(row.cells) if not cell.strip())
+    return absent != wanted and absent.issubset(unnamed)
 
 
 def _is_caption(rows: list[Row], index: int, width: int) -> bool:

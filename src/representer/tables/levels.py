@@ -15,6 +15,12 @@ UNSEEN = -1
 # A level that a program has read as a number may come back as 1.0, and 007 as 7.
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.00?")
 _BOOLEAN_DIGITS = {"false": "0", "true": "1"}
+# As long as LATAM. One letter is left out: beside M and F, or Y and N, NA is a gap.
+_SHORT_CODE = re.compile(r"[A-Z]{2,5}")
+# Words that are often written in capitals, and are still not codes.
+_PLAIN_WORDS = frozenset(
+    {"true", "false", "yes", "no", "male", "low", "high", "good", "bad", "pass", "fail"}
+)
 
 
 def level_key(spelling: str) -> str:
@@ -33,7 +39,9 @@ def find_levels(table: Table, column: str) -> tuple[str, ...]:
         levels.setdefault(level_key(spelling), spelling)
 
     words = {key for key in levels if not is_gap(key)}
-    if sum(len(word) == 2 and word.isalpha() for word in words) > len(words) / 2:
+    n_pairs = sum(len(word) == 2 and word.isalpha() for word in words)
+    n_codes = sum(bool(_SHORT_CODE.fullmatch(levels[word])) for word in words - _PLAIN_WORDS)
+    if n_pairs > len(words) / 2 or (n_codes > len(words) / 2 and "NA" in counts):
         words.add("na")  # Namibia, North America or sodium
     if "+" in words:
         words.add("-")

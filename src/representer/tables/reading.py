@@ -41,18 +41,23 @@ OTHER_FORMATS = {
     rb"[-+.\d]+( \d+:\S+)+ *\r?\n": "a LIBSVM file",
     rb'\s*(\[\s*)?\{\s*"': "a JSON file",
     rb"(?i)\s*<(\?xml|!doctype|html)": "an XML or HTML file",
-    rb"%PDF-|[^\x00]*\x00": "a binary file",
+    # A NUL among lines that have no other control character is a fault in a text file.
+    rb"(?s)%PDF-|(?=.*\x00)([^\r\n]*\Z|.*[\x01-\x08\x0e-\x1f])": "a binary file",
 }
 # Room for the long comments that open some ARFF files.
 SIGNATURE_BYTES = 1 << 16
 
 
 def read_table(source: Any, expected: Sequence[str] = (), scoring: bool = False) -> Table:
-    """Read a path (delimited text or Parquet), or a pandas, Polars or Arrow table."""
+    """Read a path (delimited text or Parquet), or a pandas, Polars or Arrow table.
+
+    `expected` holds names that the caller will look up: in text, a line with all of them is the
+    header. With `scoring`, rows that could teach nothing are kept, since each needs its output.
+    """
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        table = _read_file(Path(source).expanduser())
+        table = _read_file(Path(source).expanduser(), expected, scoring)
     else:
         table = _from_arrow(FRAME_NAME, _frame_to_arrow(source))
     if table.n_rows == 0 or not table.columns:
@@ -60,7 +65,7 @@ def read_table(source: Any, expected: Sequence[str] = (), scoring: bool = False)
     return table
 
 
-def _read_file(path: Path) -> Table:
+def _read_file(path: Path, expected: Sequence[str], scoring: bool) -> Table:
     name = printable(path.name or str(path))
     content = _decompress(name, _read_bytes(path))
     if re.match(PARQUET_SIGNATURE, content):
@@ -68,7 +73,7 @@ def _read_file(path: Path) -> Table:
     encoding = _wide_encoding(content)
     if encoding is None:
         _refuse_other_formats(name, content[:SIGNATURE_BYTES])
-    return read_delimited(name, _to_utf8(name, content, encoding))
+    return read_delimited(name, _to_utf8(name, content, encoding), expected, scoring)
 
 
 def _read_bytes(path: Path) -> bytes:

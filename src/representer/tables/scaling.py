@@ -19,20 +19,33 @@ FARTHEST = 1e12
 NO_FEATURE = -1
 # Rows transformed at a time, so that writing column by column stays within the cache.
 BLOCK_ROWS = 4096
+# Makes the median absolute deviation of normal values equal to their standard deviation.
+ROBUST_FACTOR = 1.4826
+# A standard deviation of more robust scales than this is set by a few far values.
+HEAVY_TAIL = 3.0
+LARGEST = float(np.finfo(np.float64).max)
 
 
 @dataclass(frozen=True)
 class Standardise:
-    """(value − mean) / spread, with the median for a gap. No spread gives 0."""
+    """(value − mean) / spread, with the median for a gap. No spread gives 0.
+
+    With a knee, the value is first replaced by median + knee·asinh((value − median) / knee), and
+    the mean and spread are those of the result. That is linear near the median and logarithmic
+    far from it, so a few far values do not squeeze all the others together.
+    """
 
     median: float
     mean: float
     spread: float
     marks_gaps: bool  # whether a second feature is 1 for a gap
+    knee: float = 0.0  # 0 for none
 
     def __post_init__(self) -> None:
         if not all(map(math.isfinite, (self.median, self.mean, self.spread))) or self.spread < 0:
             raise ValueError("a scale must be finite, and its spread not negative")
+        if not 0 <= self.knee < math.inf:
+            raise ValueError("a knee must be finite and not negative")
 
     @classmethod
     def fit(cls, values: Array) -> "Standardise":
@@ -42,12 +55,11 @@ class Standardise:
         if len(known) == 0 or known[0] == known[-1]:
             constant = float(known[0]) if len(known) else 0.0
             return cls(constant, constant, 0.0, n_gaps > 0)
-        # Dividing by a power of two is exact, and keeps squares from overflowing or vanishing.
-        unit = math.ldexp(0.5, math.frexp(np.abs(known).max())[1])
-        median = float(np.median(known / unit))
-        filled = np.append(known / unit, np.full(n_gaps, median))
-        mean, spread = float(filled.mean()), float(filled.std())
-        return cls(median * unit, mean * unit, spread * unit, n_gaps > 0)
+        median = _median(known)
+        knee = _choose_knee(known, median)
+        filled = np.append(known, np.full(n_gaps, median))
+        mean, spread = _mean_and_spread(_bend(filled, median, knee))
+        return cls(median, mean, spread, n_gaps > 0, knee)
 
     @property
     def n_features(self) -> int:
@@ -56,9 +68,10 @@ class Standardise:
     def write(self, values: Array, features: Array) -> None:
         gaps = np.isnan(values)
         if self.spread > 0:
+            bent = _bend(np.where(gaps, self.median, values), self.median, self.knee)
             with np.errstate(over="ignore"):
                 # The difference of two halves cannot overflow.
-                halves = np.where(gaps, self.median, values) / 2 - self.mean / 2
+                halves = bent / 2 - self.mean / 2
                 features[:, 0] = np.clip(halves / self.spread * 2, -FARTHEST, FARTHEST)
         if self.marks_gaps:
             features[:, 1] = gaps
@@ -139,3 +152,36 @@ class Scaling:
 
     def _widths(self) -> Array:
         return np.array([encoder.n_features for encoder in self.encoders], np.int64)
+
+
+def _median(ordered: Array) -> float:
+    low, high = float(ordered[(len(ordered) - 1) // 2]), float(ordered[len(ordered) // 2])
+    return low if low == high else low / 2 + high / 2
+
+
+def _mean_and_spread(values: Array) -> tuple[float, float]:
+    # Dividing by a power of two is exact, and keeps squares from overflowing or vanishing.
+    unit = math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
+    scaled = values / unit
+    return float(scaled.mean()) * unit, float(scaled.std()) * unit
+
+
+def _choose_knee(known: Array, median: float) -> float:
+    """One robust scale if the standard deviation dwarfs it, and otherwise 0."""
+    halves = np.abs(known / 2 - median / 2)
+    # Without the zeros, a 0/1 or mostly zero column is measured by its other values.
+    halves = np.sort(halves[halves > 0])
+    scale = 2 * ROBUST_FACTOR * _median(halves) if len(halves) else 0.0
+    _, spread = _mean_and_spread(known)
+    return scale if spread > HEAVY_TAIL * scale else 0.0
+
+
+def _bend(values: Array, median: float, knee: float) -> Array:
+    """median + knee·asinh((value − median) / knee), in halves so that it stays finite."""
+    if knee == 0:
+        return values
+    with np.errstate(over="ignore"):
+        # A ratio too large for a float counts as the largest; its asinh is about 710.
+        ratio = np.clip((values / 2 - median / 2) / knee * 2, -LARGEST, LARGEST)
+        bent: Array = np.clip((median / 2 + np.arcsinh(ratio) / 2 * knee) * 2, -LARGEST, LARGEST)
+    return bent

@@ -30,6 +30,7 @@ class Table:
     row_numbers: Array = field(repr=False)
     notes: tuple[str, ...] = ()
     separator: str | None = None  # of a text file, where it hints at the decimal mark
+    has_header: bool = True
     parent: "Table | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -107,6 +108,11 @@ class Table:
         return [column for column in self.columns if fold(column) == fold(name)]
 
     def _suggest(self, absent: list[str]) -> str:
+        if not self.has_header:
+            return (
+                f"No header was found, so its columns are {quote_all(self.columns)}. "
+                "Add a first line that names them, or use these names."
+            )
         by_key = {fold(column): column for column in self.columns}
         close = [key for name in absent for key in difflib.get_close_matches(fold(name), by_key)]
         if close:

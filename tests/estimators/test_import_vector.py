@@ -116,7 +116,7 @@ def test_the_path_has_nested_sets_and_keeps_its_best_stage():
     X, y = classes(3000)
     model = ImportVectorClassifier().fit(X[:2000], y[:2000], X_val=X[2000:], y_val=y[2000:])
     path = model.path_
-    best = np.argmin(1000 * path["validation_loss"] - np.log10(path["lam"]))
+    best = np.argmin(1000 * path["validation_loss"] - 2 * np.log10(path["lam"]))
     assert (np.diff(path["lam"]) <= 0).all()
     assert path["lam"][0] > 100 * path["lam"][-1]
     for smaller, larger in zip(path["support"], path["support"][1:], strict=False):

@@ -48,7 +48,7 @@ class Scene:
     @classmethod
     def read(cls, path: str, target: str) -> Self:
         """A table of two number columns and two classes. The columns are standardised."""
-        table = read_table(path)
+        table = read_table(path, [target])
         target = table.find(target)
         names = [name for name in table.columns if name != target]
         labels = read_labels(table, target)

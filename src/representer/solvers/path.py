@@ -30,7 +30,7 @@ _CHEAP_POINTS = 200
 _UNDECIDED = 0.005
 # Under such a loss as the deviance, a decade of λ must save this much validation loss.
 # A few separable rows would otherwise pull λ down for ever. Many rows outweigh it.
-_PRICE_OF_A_DECADE = 1.0
+_PRICE_OF_A_DECADE = 2.0
 # Gains are judged against at least this share of the constant model's loss, so that separable
 # classes, whose loss falls for ever, come to an end.
 _LEAST_SCALE = 0.02

@@ -10,11 +10,15 @@ if TYPE_CHECKING:
     from representer import datasets, kernels, losses
     from representer.errors import RepresenterError
     from representer.estimators import (
+        AnovaClassifier,
+        AnovaRegressor,
+        BoostedClassifier,
         ImportVectorClassifier,
         ImportVectorRegressor,
         KernelClassifier,
         KernelLogisticRegression,
         KernelRegressor,
+        SmoothingSpline,
         SupportVectorClassifier,
         SupportVectorPath,
         SupportVectorRegressor,
@@ -26,6 +30,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "AnovaClassifier",
+    "AnovaRegressor",
+    "BoostedClassifier",
     "ImportVectorClassifier",
     "ImportVectorRegressor",
     "KernelClassifier",
@@ -33,6 +40,7 @@ __all__ = [
     "KernelRegressor",
     "Model",
     "RepresenterError",
+    "SmoothingSpline",
     "Spectrum",
     "SupportVectorClassifier",
     "SupportVectorPath",

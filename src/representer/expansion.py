@@ -1,4 +1,4 @@
-"""The fitted function f(x) = b + Σⱼ αⱼ K(x, zⱼ): all that scoring and saving need."""
+"""The fitted function f(x) = b + xᵀβ + Σⱼ αⱼ K(x, zⱼ): all that scoring and saving need."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,17 +14,24 @@ from representer.kernels.base import Kernel, origin_of, tiles
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """`coef` is (points,) with a scalar `intercept`, or (points, functions) with one for each."""
+    """`coef` is (points,) with a scalar `intercept`, or (points, functions) with one for each.
+
+    `trend` is β, a spline's unpenalised slopes: (columns,) or (columns, functions).
+    """
 
     kernel: Kernel
     points: Matrix
     coef: Array
     intercept: Array | float
+    trend: Array | None = None
 
     def __post_init__(self) -> None:
         expected = (self.points.shape[0], *np.shape(self.intercept))
         if self.points.ndim != 2 or self.coef.shape != expected:
             raise ValueError(f"The coefficients have shape {self.coef.shape}, not {expected}.")
+        slopes = (self.points.shape[1], *expected[1:])
+        if self.trend is not None and self.trend.shape != slopes:
+            raise ValueError(f"The trend has shape {self.trend.shape}, not {slopes}.")
 
     def __call__(self, X: Matrix) -> Array:
         """f at each row. In float64, so that a row's score does not depend on its batch."""
@@ -40,16 +47,19 @@ class Expansion:
 
         if len(self.coef):
             parallel_map(score, tiles(len(scores), max(self.points.shape)))
-        scores += self.intercept
+        scores += self.intercept if self.trend is None else X @ self.trend + self.intercept
         return scores
 
     def rescaled(self, factor: float, shift: float) -> "Expansion":
         """factor·f + shift."""
-        return replace(self, coef=factor * self.coef, intercept=factor * self.intercept + shift)
+        coef, intercept = factor * self.coef, factor * self.intercept + shift
+        trend = None if self.trend is None else factor * self.trend
+        return replace(self, coef=coef, intercept=intercept, trend=trend)
 
     def squared_norm(self) -> float:
         """‖h‖² = αᵀKα, summed over the functions."""
-        return float(np.vdot(self.coef, self(self.points) - self.intercept))
+        h = replace(self, intercept=0 * self.intercept, trend=None)
+        return float(np.vdot(self.coef, h(self.points)))
 
     @cached_property
     def _embedded(self) -> tuple[Array | None, Any]:

@@ -28,12 +28,19 @@ EXACT = [
 ]
 ESTIMATORS = [
     *CLASSIFIERS,
+    rp.BoostedClassifier(),
+    rp.BoostedClassifier(30, weak_learner="kernel", loss="deviance"),
+    rp.AnovaClassifier(),
+    rp.AnovaRegressor(),
     rp.SupportVectorClassifier(),
     rp.SupportVectorClassifier("linear"),
     rp.KernelClassifier(loss="hinge"),
     rp.SupportVectorRegressor(),
     rp.ImportVectorRegressor(),
     rp.KernelRegressor(),
+    rp.SmoothingSpline(),
+    rp.SmoothingSpline(loss="deviance"),
+    rp.SmoothingSpline(loss="poisson"),
     rp.KernelRegressor(loss="quantile"),
     rp.ImportVectorRegressor(loss="poisson"),
 ]

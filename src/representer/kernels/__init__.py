@@ -1,14 +1,18 @@
 """Kernels. Add them, multiply them, scale them, and point them at columns with `.on`."""
 
+from representer.kernels.anova import Anova
 from representer.kernels.base import Columns, Constant, Kernel, Product, Sum
 from representer.kernels.definite import check_definite
 from representer.kernels.distance import Matern, Radial
 from representer.kernels.given import FromBasis, Function, Precomputed
 from representer.kernels.inner_product import Linear, Polynomial, Sigmoid
+from representer.kernels.spline import Cubic, ThinPlate
 
 __all__ = [
+    "Anova",
     "Columns",
     "Constant",
+    "Cubic",
     "FromBasis",
     "Function",
     "Kernel",
@@ -20,5 +24,6 @@ __all__ = [
     "Radial",
     "Sigmoid",
     "Sum",
+    "ThinPlate",
     "check_definite",
 ]

@@ -8,6 +8,13 @@ _BY_MODULE = {
         "ImportVectorClassifier ImportVectorRegressor KernelLogisticRegression KernelClassifier "
         "KernelRegressor SupportVectorClassifier SupportVectorRegressor"
     ),
+    "estimators.spline": "SmoothingSpline",
+    "kernels.spline": "Cubic ThinPlate",
+    "estimators.anova": "AnovaClassifier AnovaRegressor",
+    "kernels.anova": "Anova",
+    "terms": "Terms Term NumberAxis CategoryAxis",
+    "estimators.boosted": "BoostedClassifier",
+    "stages": "Stumps KernelStages LearnerStages",
     "expansion": "Expansion",
     "voting": "PairwiseExpansion Votes",
     "kernels": "Radial Matern Linear Polynomial Sigmoid Precomputed Constant Sum Product Columns",

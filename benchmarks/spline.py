@@ -28,7 +28,7 @@ def run(names: list[str]) -> None:
 
 
 def _compare(surface) -> dict:
-    """Ours chooses λ in its time. The peer gets the best on the true surface of five near ours."""
+    """Ours chooses λ in its time. The peer gets the best on the true surface of six near ours."""
     rng = np.random.default_rng(0)
     X, X_test = rng.random((OUR_ROWS, 2)), rng.random((5000, 2))
     y = surface(X) + NOISE * rng.standard_normal(OUR_ROWS)
@@ -43,7 +43,7 @@ def _compare(surface) -> dict:
     rp.SmoothingSpline(max_points=60).fit(X[:3000], y[:3000])  # Loads the compiled loops.
     our_fit, model = timed(lambda: rp.SmoothingSpline().fit(X, y))
     ours = error(model.predict)
-    theirs, their_fit = np.min([peer(model.lam_ * 3.0**k) for k in range(-2, 3)], axis=0)
+    theirs, their_fit = np.min([peer(model.lam_ * 3.0**k) for k in range(-1, 5)], axis=0)
     return {
         "surface": surface.__name__.strip("_"),
         "points": f"{model.n_points_:,}",

@@ -179,6 +179,6 @@ class _Fit:
     def _best_constant(self, function: int) -> float:
         def slope(block: Block, constant: float) -> float:
             scores = np.full((len(block.y), self.loss.n_functions), constant)
-            return block.weight[:, 0] @ self.loss.gradient(block.y, scores)[:, function]
+            return float(block.weight[:, 0] @ self.loss.gradient(block.y, scores)[:, function])
 
         return best_shift(lambda constant: self.rows.sum(lambda block: slope(block, constant)))

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import FOLDER, SETTINGS
 from benchmarks.measure import THREADS
 
-SUITES = ["fixed", "scale", "spline", "svm", "boost"]
+SUITES = ["fixed", "scale", "spline", "svm", "regression", "anova", "boost"]
 
 
 def main() -> None:

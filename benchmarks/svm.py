@@ -1,15 +1,12 @@
-"""Our SVM against scikit-learn's and Intel's, its path, and the import vector regressor."""
+"""Our SVM against scikit-learn's and Intel's, and its exact path."""
 
 import numpy as np
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearnex.svm import SVC as IntelSVC
 
 import representer as rp
 from benchmarks.data import SETTINGS, load
-from benchmarks.measure import against, print_table, speedup, timed
+from benchmarks.measure import print_table, speedup, timed
 
 
 def run(names: list[str]) -> None:
@@ -22,9 +19,6 @@ def run(names: list[str]) -> None:
     }
     print_table("The same SVM, at tol = 0.001", [*rows, dict.fromkeys(rows[0], "") | mean])
     print_table("The exact path on 2,000 rows of magic, for C from 0.01 to 100", [_path()])
-    print_table(
-        "kin40k at g = 1 and λ = 0.01, against Nystroem + Ridge", map(_regression, (250, 1000))
-    )
 
 
 def _compare(name: str) -> tuple[dict, tuple[float, float, float]]:
@@ -61,28 +55,4 @@ def _path() -> dict:
         "ours": f"{ours:.2f} s",
         "25 SVC fits": f"{theirs:.2f} s",
         "ratio": speedup(ours, theirs, 1),
-    }
-
-
-def _regression(points: int) -> dict:
-    """The peer gets the same kernel, and whichever of five ridges does best on the test part."""
-    data = load("kin40k")
-    gamma = data.gamma(1)
-
-    def fitted(model) -> tuple[float, float]:
-        seconds, _ = timed(lambda: model.fit(data.X, data.y))
-        return float(np.sqrt(np.mean((model.predict(data.X_test) - data.y_test) ** 2))), seconds
-
-    ours, our_fit = fitted(rp.ImportVectorRegressor(gamma=gamma, lam=0.01, max_points=points))
-    features = Nystroem(gamma=gamma, n_components=2 * points, random_state=0)
-    theirs, their_fit = min(
-        fitted(make_pipeline(features, Ridge(a))) for a in np.logspace(-5, -1, 5)
-    )
-    return {
-        "points": f"{points:,}",
-        "RMSE": against(f"{ours:.4f}", "below theirs", ours < theirs),
-        "fit": f"{our_fit:.1f} s",
-        "their points": f"{2 * points:,}",
-        "their RMSE": f"{theirs:.4f}",
-        "their fit": f"{their_fit:.1f} s",
     }

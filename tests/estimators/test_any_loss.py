@@ -3,6 +3,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logit
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 
 import representer as rp
 from representer import losses
@@ -131,3 +134,16 @@ def test_a_quantile_fit_leaves_its_share_of_rows_below():
 def test_a_loss_that_does_not_suit_the_target_is_refused(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*quantities(30))
+
+
+def test_a_regressor_with_few_points_beats_twice_as_many_random_landmarks():
+    X = np.random.default_rng(0).standard_normal((6000, 5))
+    y = np.sin(X[:, 0] * X[:, 1]) + np.cos(X[:, 2:].sum(axis=1))
+    ours = rp.ImportVectorRegressor(gamma=0.2, lam=0.01, max_points=60, stop=None).fit(
+        X[:4000], y[:4000]
+    )
+    theirs = make_pipeline(Nystroem(gamma=0.2, n_components=120, random_state=0), Ridge(0.01))
+    assert ours.score(X[4000:], y[4000:]) > theirs.fit(X[:4000], y[:4000]).score(X[4000:], y[4000:])
+    assert ours.objective_ < ours.path_["objective"][-1]
+    assert_allclose(ours.expansion_.points, X[ours.support_])
+    assert len(set(ours.support_)) == 60

@@ -1,5 +1,7 @@
 """Every kernel passes these, against scikit-learn's formula for it."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +12,7 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Matern as TheirMatern
 from sklearn.metrics.pairwise import laplacian_kernel, linear_kernel, polynomial_kernel, rbf_kernel
 
-from representer.kernels import Function, Linear, Matern, Polynomial, Radial
+from representer.kernels import Anova, Function, Linear, Matern, Polynomial, Radial
 from tests.samples import radial
 
 KERNELS = {
@@ -18,6 +20,15 @@ KERNELS = {
     "polynomial": (Polynomial(5, 0.3, 2), lambda X, Z: polynomial_kernel(X, Z, 5, 0.3, 2)),
     "radial": (Radial(0.4), lambda X, Z: rbf_kernel(X, Z, 0.4)),
     **{f"matern {nu}": (Matern(0.125, nu), TheirMatern(2.0, nu=nu)) for nu in (0.5, 1.5, 2.5)},
+    "anova": (
+        Anova(Radial(0.5), order=2),
+        lambda X, Z: sum(
+            np.mean(
+                [rbf_kernel(X[:, c], Z[:, c], 0.5) for c in combinations(range(4), size)], axis=0
+            )
+            for size in (1, 2)
+        ),
+    ),
     "function": (Function(laplacian_kernel), laplacian_kernel),
     "sum": (Radial(1) + 2 * Linear() + 1, lambda X, Z: rbf_kernel(X, Z, 1) + 2 * X @ Z.T + 1),
     "product on columns": (

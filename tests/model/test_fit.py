@@ -100,7 +100,7 @@ def test_the_width_search_finds_the_bottom_of_a_valley(lowest):
     assert descend_steps(lambda step: 1 + (step - lowest) ** 2, Deadline()) == lowest
 
 
-@pytest.mark.parametrize("method", ["ivm", "klr", "svm"])
+@pytest.mark.parametrize("method", ["ivm", "klr", "svm", "anova", "spline", "boost"])
 @pytest.mark.parametrize("target", ["outcome", "job", "price"])
 def test_every_method_learns_every_kind_of_target_and_survives_saving(method, target, tmp_path):
     table = loans(600).assign(price=lambda t: 1e5 + 100 * (t.age - 45) ** 2)
@@ -109,6 +109,10 @@ def test_every_method_learns_every_kind_of_target_and_survives_saving(method, ta
         if target == "job"
         else table.job
     )
+    if (method, target) == ("boost", "price"):
+        with pytest.raises(rp.RepresenterError, match="for classes"):
+            rp.fit(table, target, method=method)
+        return
     model = rp.fit(table, target, method=method, drop=["price"] * (target != "price"))
     quality, key = model.summary.quality, "rmse" if target == "price" else "log_loss"
     assert quality.model[key] < 0.9 * quality.baseline[key]
@@ -146,3 +150,27 @@ def test_an_empty_row_and_a_wild_value_leave_the_other_rows_scores_in_place(tmp_
     table.loc[3, :] = None
     table.to_csv(tmp_path / "t.csv", index=False)
     assert_array_equal(model.predict_proba(tmp_path / "t.csv"), model.predict_proba(table))
+
+
+def test_a_monotone_column_stays_monotone_through_the_refit():
+    model = rp.fit(loans(1500), "outcome", method="anova", decreasing="AGE")
+    line = pd.DataFrame({"age": np.arange(-50, 200), "income": 2e4, "job": "nurse"})
+    p = model.predict_proba(line)[:, 1]
+    assert (np.diff(p) <= 0).all()
+    assert p[0] > p[-1] + 0.1
+    assert model.describe()["settings"]["decreasing"] == ["age"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"increasing": "age"}, "--method anova"),
+        ({"method": "anova", "increasing": "salary"}, 'no column "salary"'),
+        ({"method": "anova", "increasing": "job"}, "unordered category"),
+        ({"method": "anova", "increasing": "age", "drop": "age"}, "not among"),
+        ({"method": "anova", "increasing": "age", "decreasing": "age"}, "both"),
+    ],
+)
+def test_a_constraint_that_cannot_hold_is_named(options, message):
+    with pytest.raises(rp.RepresenterError, match=message):
+        rp.fit(loans(100), "outcome", **options)

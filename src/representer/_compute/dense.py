@@ -100,10 +100,11 @@ def _whiten_leaf(A: Array, floor: Array) -> Array:
 
 
 @loop
-def pick_by_gain(S: Array, gradient: Array, floor: Array, count: int) -> Array:
+def pick_by_gain(S: Array, gradient: Array, floor: Array, count: int, sign: float = 1.0) -> Array:
     """Up to `count` pivots of a Cholesky factor of S, each with the largest ‖gⱼ‖²/Sⱼⱼ left.
 
     `gradient` has a row for each function. A pivot at or below its `floor` is never taken.
+    With a `sign` of −1, each has the smallest instead.
     """
     size = len(S)
     gradient = gradient.copy()
@@ -114,8 +115,8 @@ def pick_by_gain(S: Array, gradient: Array, floor: Array, count: int) -> Array:
         gain = np.zeros(size)
         for row in gradient:
             for j in range(size):
-                gain[j] += row[j] * row[j]
-        best, top = -1, -1.0
+                gain[j] += sign * row[j] * row[j]
+        best, top = -1, -np.inf
         for j in range(size):
             if left[j] > floor[j] and gain[j] / left[j] > top:
                 best, top = j, gain[j] / left[j]

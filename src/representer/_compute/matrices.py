@@ -7,6 +7,9 @@ import numpy as np
 from representer._compute.jit import loop, scalar
 from representer._types import Array, Matrix
 
+# A float64's bits, shifted past the sign, are above this only for a NaN. All NaNs hash alike.
+_INFINITE_SIZE, _ANY_NAN = np.uint64(0x7FF << 53), np.uint64(0x7FF8 << 48)
+
 
 def is_sparse(X: Matrix) -> bool:
     return hasattr(X, "tocsr")
@@ -71,10 +74,12 @@ def _mix(word: np.uint64) -> np.uint64:
 
 @scalar
 def _add_cell(words: Array, column: int, bits: np.uint64) -> None:
-    if bits << np.uint64(1):  # Zeros of either sign are skipped, as a sparse row skips them.
-        first = _mix(bits + _mix(np.uint64(column + 1)))
+    size = bits << np.uint64(1)
+    if size:  # Zeros of either sign are skipped, as a sparse row skips them.
+        cell = _ANY_NAN if size > _INFINITE_SIZE else bits
+        first = _mix(cell + _mix(np.uint64(column + 1)))
         words[0] += first
-        words[1] += _mix(first ^ bits)
+        words[1] += _mix(first ^ cell)
 
 
 @loop

@@ -26,7 +26,7 @@ def command_line() -> None:
 @click.option(
     "--method",
     default="ivm",
-    type=click.Choice(["ivm", "klr", "svm"], case_sensitive=False),
+    type=click.Choice(["ivm", "klr", "svm", "anova", "spline", "boost"], case_sensitive=False),
     help="ivm by default.",
 )
 @click.option(
@@ -35,6 +35,12 @@ def command_line() -> None:
     help="By default, guessed from the target.",
 )
 @click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out. Repeatable.")
+@click.option(
+    "--increasing", multiple=True, metavar="COLUMN", help="The score may only rise with it (anova)."
+)
+@click.option(
+    "--decreasing", multiple=True, metavar="COLUMN", help="The score may only fall with it (anova)."
+)
 @click.option("--validation", metavar="TABLE", help="Choose the settings on these rows.")
 @click.option("--max-points", type=click.IntRange(1), metavar="N", help="Keep at most N points.")
 @click.option(

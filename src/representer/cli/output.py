@@ -12,6 +12,9 @@ _METHODS = {
     "ivm": "Import vector machine",
     "klr": "Full kernel regression",
     "svm": "Support vector machine",
+    "anova": "ANOVA model",
+    "spline": "Smoothing spline",
+    "boost": "Boosted stumps",
 }
 _MEASURES = {
     "log_loss": ("log loss", ".4f"),
@@ -52,15 +55,14 @@ def progress_bar() -> Iterator[Callable[[float, str], None] | None]:
 
 def describe(facts: dict[str, Any]) -> str:
     """`Model.describe()` for a person."""
-    settings = [
-        f"{_SYMBOLS.get(name, name)} = {value:.3g}" if name != "kernel" else f"{value} kernel"
-        for name, value in facts["settings"].items()
-    ]
+    settings = [_setting(name, value) for name, value in facts["settings"].items()]
+    sizes = {name: f"{facts[name]:,}" for name in ("points", "knots", "stages") if facts.get(name)}
     fields = {
         "rows": f"{facts['n_rows']:,} from {facts['table']}",
         "classes": _names(facts["classes"] or []),
         "columns": _names(facts["features"]),
-        "points": f"{facts['points']:,}",
+        "terms": _names(facts.get("terms", [])),
+        **sizes,
         "settings": ", ".join([*settings, f"seed {facts['seed']}"]),
     }
     lines = [f"{_METHODS[facts['method']]} for {facts['target']}"]
@@ -78,6 +80,14 @@ def describe(facts: dict[str, Any]) -> str:
         )
     # Names come from the user's table, and must not be able to drive the terminal.
     return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+
+
+def _setting(name: str, value: Any) -> str:
+    if isinstance(value, list):
+        return f"{name} in {' and '.join(value)}"
+    if isinstance(value, str):
+        return f"{value} {name}"
+    return f"{_SYMBOLS.get(name, name.replace('_', ' '))} = {value:.3g}"
 
 
 def _names(names: list[Any]) -> str:

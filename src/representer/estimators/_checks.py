@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import validate_data
 
@@ -53,8 +53,19 @@ CONSTRAINTS: dict[str, Any] = {
 _DENSE_SHARE, _NARROW = 0.1, 64
 
 
+def accepted_by(estimator: Any) -> dict[str, Any]:
+    """What scikit-learn's checks of X should let through, from the estimator's own tags."""
+    takes = get_tags(estimator).input_tags
+    finite = "allow-nan" if takes.allow_nan else True
+    return {
+        "accept_sparse": takes.sparse and "csr",
+        "dtype": np.float64,
+        "ensure_all_finite": finite,
+    }
+
+
 def check_rows(estimator: Any, X: Any, reset: bool = False) -> Matrix:
-    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+    X = validate_data(estimator, X, reset=reset, **accepted_by(estimator))
     return tidy(X)
 
 
@@ -116,14 +127,14 @@ def is_precomputed(kernel: Any) -> bool:
 
 def resolve_kernel(estimator: Any, X: Matrix, weight: Array) -> kernels.Kernel:
     """The estimator's `kernel`, `gamma`, `degree` and `coef0` as an object of its own."""
-    kernel, gamma = estimator.kernel, estimator.gamma
+    kernel = estimator.kernel
     if isinstance(kernel, kernels.Kernel):
         return copy.deepcopy(kernel)
     if callable(kernel):
         return kernels.Function(kernel)
     if kernel == "linear":
         return kernels.Linear()
-    if gamma == "scale":
+    if (gamma := estimator.gamma) == "scale":
         with np.errstate(over="ignore", invalid="ignore"):
             variance = total_variance(X, weight)
         gamma = 1 / variance if variance > 1e-300 else 1.0

@@ -112,7 +112,7 @@ def classification(
     estimator: Any, X: Any, y: Any, sample_weight: Any, X_val: Any = None, y_val: Any = None
 ) -> Problem:
     """The problem that `fit` was given. A class with no weight is as if absent."""
-    X, y = validate_data(estimator, X, y, accept_sparse="csr", dtype=np.float64)
+    X, y = validate_data(estimator, X, y, **_checks.accepted_by(estimator))
     check_classification_targets(y)
     labels, codes = np.unique(y, return_inverse=True)
     counts = _checks.check_weight(sample_weight, len(y))
@@ -138,7 +138,7 @@ def classification(
 def regression(
     estimator: Any, X: Any, y: Any, sample_weight: Any, X_val: Any = None, y_val: Any = None
 ) -> Problem:
-    X, y = validate_data(estimator, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True)
+    X, y = validate_data(estimator, X, y, y_numeric=True, **_checks.accepted_by(estimator))
     y, counts = _checks.check_quantities(y, "y"), _checks.check_weight(sample_weight, len(y))
     problem = _merged(estimator, X, y, counts, classes=False)
     if X_val is None and y_val is None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from representer._compute.threads import using
@@ -51,7 +52,11 @@ class _ImportVectors(LossMachine):
             )
         lam = None if self.lam == "auto" else float(self.lam)
         limit = min(self.max_points or DEFAULT_MAX_POINTS, len(problem.y))
-        growth = Growth(limit, self.step, _checks.seed_of(self.random_state), deadline)
+        seed, exchanges = (
+            _checks.seed_of(self.random_state),
+            is_regressor(self) and self.step is None,
+        )
+        growth = Growth(limit, self.step, seed, deadline, exchanges and self.max_points is not None)
         chooses = lam is None or self.stop == "validation"
         folds = problem.folds(growth.seed) if chooses else [problem.rows()]
         solution = solve_ivm(folds, problem.kernel, loss, lam, growth, self.stop, self.tol)
@@ -135,4 +140,7 @@ class ImportVectorRegressor(LossRegressor, _ImportVectors):
 
     `loss` is "squared", "huber", "poisson" or a smooth `Loss`. The other parameters and the
     attributes are those of `ImportVectorClassifier`, less the ones about classes.
+
+    When it reaches a given `max_points` under the block rule, it goes on to swap its least useful
+    points for better rows, so `support_` is then not the last set in `path_`.
     """

@@ -1,4 +1,4 @@
-"""A table's labelled rows as features, and the part of them that is kept to judge the model."""
+"""A table's labelled rows as numbers, and the part of them that is kept to judge the model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -35,6 +35,9 @@ class Examples:
         """X and y, with each row as often as the table had it."""
         counts = self.weight.astype(int)
         return np.repeat(self.X, counts, axis=0), np.repeat(self.y, counts)
+
+    def scaled(self, scaling: Scaling | None) -> "Examples":
+        return self if scaling is None else replace(self, X=scaling.transform(self.X))
 
     def split(self, n_parts: int, seed: int) -> tuple["Examples", "Examples"]:
         """The rest, which has every class, and one of `n_parts` parts, which may be empty."""
@@ -100,14 +103,10 @@ def prepare(
         )
 
     scaling = Scaling.fit(schema, everything.copies()[0])
-    everything, tuning, judging = (
-        replace(part, X=scaling.transform(part.X)) for part in (everything, tuning, judging)
-    )
     return Prepared(schema, scaling, everything, tuning, judging, int(np.sum(~known)), tuple(notes))
 
 
 def _distinct(values: Array, y: Array, target: Target) -> Examples:
-    values = np.where(np.isnan(values), np.nan, values)  # Every gap gets the same bits.
     rows = distinct_rows(values, y, np.ones(len(y)), classes=target.classes is not None)
     return Examples(values[rows.index], y[rows.index], rows.weight, rows.strata, rows.group)
 

@@ -1,14 +1,18 @@
 """How each method is tuned, and then refitted on every row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from representer import estimators
+from representer.losses import Deviance, OneVersusRest, Squared
 from representer.model.examples import Examples
+from representer.model.request import Request
 from representer.model.tuning import Tuner, validation_loss
+from representer.solvers.anova import AnovaOptions, solve_anova
 
 # Widths are compared on this many rows and points. Their order rarely changes with more.
 _TRIAL_ROWS, _TRIAL_POINTS = 10_000, 260
@@ -16,65 +20,127 @@ _TRIAL_ROWS, _TRIAL_POINTS = 10_000, 260
 _SVM_TRIAL_ROWS = 6_000
 # The share of the time left that a fit may take when a cheap refit follows, and a dear one.
 _MOST_TIME, _HALF_TIME = 0.85, 0.45
+# Stumps are shrunk by this much, and early stopping nearly always ends them before the second.
+_LEARNING_RATE, _MOST_STAGES = 0.3, 3000
 
 
 @dataclass(frozen=True)
-class Request:
-    classes: bool
-    max_points: int | None
+class Fitted:
+    function: Any
+    link: Any
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, estimator: Any, **settings: Any) -> "Fitted":
+        link = getattr(estimator, "votes_", None) or estimator.loss_
+        function = estimator.expansion_ if hasattr(estimator, "expansion_") else estimator.function_
+        kernel = {} if settings else {"kernel": "radial", **asdict(estimator.kernel)}
+        return cls(function, link, settings or kernel | {"lam": estimator.lam_})
 
 
 @dataclass(frozen=True)
 class Tuned:
-    estimator: Any  # Fitted to the tuning rows.
-    path: dict[str, Any]
-    refit: Callable[[Examples], Any]  # The same model, fitted to more rows.
+    fitted: Fitted  # To the tuning rows.
+    refit: Callable[[Examples], Fitted]  # The same model, fitted to more rows.
+    path: dict[str, Any] = field(default_factory=dict)
 
 
 def ivm(tuner: Tuner, request: Request) -> Tuned:
-    kind = (
-        estimators.ImportVectorClassifier if request.classes else estimators.ImportVectorRegressor
-    )
-    limit = min(request.max_points or _TRIAL_POINTS, _TRIAL_POINTS)
-    best = tuner.best_trial(kind(max_points=limit), _TRIAL_ROWS)
-    had_room = best.n_points_ < limit or limit == request.max_points
-    if len(tuner.rows.y) > _TRIAL_ROWS or not had_room or best.timed_out_:
-        final = tuner.fit(kind(best.kernel, max_points=request.max_points), _MOST_TIME)
-        # Cut short, the fit on all rows may not have caught up with the trial.
-        best = min(final, best, key=validation_loss) if final.timed_out_ else final
-    return Tuned(
-        best, best.path_, lambda rows: best._refitted(rows.X, rows.y, rows.weight, tuner.deadline)
-    )
+    best = _best_ivm(tuner, request)
+
+    def refit(rows: Examples) -> Fitted:
+        return Fitted.of(best._refitted(rows.X, rows.y, rows.weight, tuner.deadline))
+
+    return Tuned(Fitted.of(best), refit, best.path_)
 
 
 def klr(tuner: Tuner, request: Request) -> Tuned:
     """The import vector machine chooses the width and λ, at a small part of the cost."""
-    guide = ivm(tuner, request).estimator
-    kind = estimators.KernelLogisticRegression if request.classes else estimators.KernelRegressor
-    return _exact(tuner, kind(guide.kernel, lam=guide.lam_, tol=1e-6), guide.path_)
+    guide = _best_ivm(tuner, request)
+    kind = estimators.KernelLogisticRegression if request.n_classes else estimators.KernelRegressor
+    return _twice(tuner, kind(guide.kernel, lam=guide.lam_, tol=1e-6), Fitted.of, guide.path_)
 
 
 def svm(tuner: Tuner, request: Request) -> Tuned:
     kind = (
-        estimators.SupportVectorClassifier if request.classes else estimators.SupportVectorRegressor
+        estimators.SupportVectorClassifier
+        if request.n_classes
+        else estimators.SupportVectorRegressor
     )
     best = tuner.best_trial(kind(lam="auto"), _SVM_TRIAL_ROWS)
     chosen = clone(best).set_params(
-        lam=best.lam_, **{"probability": True} if request.classes else {}
+        lam=best.lam_, **{"probability": True} if request.n_classes else {}
     )
-    return _exact(tuner, chosen, best.path_)
+    return _twice(tuner, chosen, Fitted.of, best.path_)
 
 
-def _exact(tuner: Tuner, estimator: Any, path: dict[str, Any]) -> Tuned:
-    fitted = tuner.fit(estimator, _HALF_TIME)
+def spline(tuner: Tuner, request: Request) -> Tuned:
+    loss = "deviance" if request.n_classes else "squared"
+    estimator = estimators.SmoothingSpline(loss=loss, max_points=request.max_points)
+    return _twice(tuner, estimator, lambda fit: Fitted.of(fit, df=float(np.mean(fit.df_))), {})
 
-    def refit(rows: Examples) -> Any:
-        if rows.n_rows == tuner.rows.n_rows or fitted.timed_out_:
-            return fitted
+
+def boost(tuner: Tuner, request: Request) -> Tuned:
+    options: dict[str, Any] = {"loss": "deviance", "learning_rate": _LEARNING_RATE}
+    first = tuner.fit(
+        estimators.BoostedClassifier(_MOST_STAGES, early_stopping=True, **options), _HALF_TIME
+    )
+    again = estimators.BoostedClassifier(max(1, first.n_stages_), early_stopping=False, **options)
+    return _twice(
+        tuner, again, lambda fit: Fitted.of(fit, learning_rate=_LEARNING_RATE), first.path_, first
+    )
+
+
+def anova(tuner: Tuner, request: Request) -> Tuned:
+    count = request.n_classes
+    link = (
+        Squared() if not count else Deviance() if count == 2 else OneVersusRest(Deviance(), count)
+    )
+    options = AnovaOptions(categorical=request.categorical, directions=request.directions)
+
+    def data(rows: Examples) -> tuple[Any, Any, Any]:
+        return rows.X, 2.0 * rows.y - 1 if count == 2 else rows.y, rows.weight
+
+    tuner.on_fit(False)
+    solution = solve_anova(*data(tuner.rows), link, options, tuner.deadline.part(_MOST_TIME))
+    settings = {"order": options.order}
+    return Tuned(
+        Fitted(solution.terms(), link, settings),
+        lambda rows: Fitted(solution.refitted(*data(rows)).terms(), link, settings),
+    )
+
+
+def _best_ivm(tuner: Tuner, request: Request) -> Any:
+    kind = (
+        estimators.ImportVectorClassifier if request.n_classes else estimators.ImportVectorRegressor
+    )
+    limit = min(request.max_points or _TRIAL_POINTS, _TRIAL_POINTS)
+    best = tuner.best_trial(kind(max_points=limit), _TRIAL_ROWS)
+    had_room = best.n_points_ < limit or limit == request.max_points
+    if len(tuner.rows.y) <= _TRIAL_ROWS and had_room and not best.timed_out_:
+        return best
+    final = tuner.fit(kind(best.kernel, max_points=request.max_points), _MOST_TIME)
+    # Cut short, the fit on all rows may not have caught up with the trial.
+    return min(final, best, key=validation_loss) if final.timed_out_ else final
+
+
+def _twice(
+    tuner: Tuner,
+    estimator: Any,
+    keep: Callable[[Any], Fitted],
+    path: dict[str, Any],
+    first: Any = None,
+) -> Tuned:
+    """Fit from the start both times. A refit that time cuts short is not used."""
+    first = tuner.fit(estimator, _HALF_TIME) if first is None else first
+
+    def refit(rows: Examples) -> Fitted:
+        if rows.n_rows == tuner.rows.n_rows or first.timed_out_:
+            return keep(first)
         final = tuner.fit(estimator, 1.0, rows)
-        return fitted if final.timed_out_ else final
+        return keep(first if final.timed_out_ else final)
 
-    return Tuned(fitted, path, refit)
+    return Tuned(keep(first), refit, path)
 
 
-METHODS = {"ivm": ivm, "klr": klr, "svm": svm}
+METHODS = {"ivm": ivm, "klr": klr, "svm": svm, "anova": anova, "spline": spline, "boost": boost}

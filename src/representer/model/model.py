@@ -14,7 +14,9 @@ from representer.formats import model_file
 from representer.losses import Loss
 from representer.model.saved_types import TYPES
 from representer.model.summary import Summary
+from representer.stages import Stumps
 from representer.tables import Scaling, Schema, Table, read_table
+from representer.terms import Terms
 from representer.voting import PairwiseExpansion, Votes
 
 # Features made at a time when scoring, so that memory does not grow with rows × features.
@@ -29,17 +31,16 @@ class Model:
     target: str
     classes: Array | None  # None for a quantity.
     schema: Schema
-    scaling: Scaling
-    function: Expansion | PairwiseExpansion
+    scaling: Scaling | None  # None if the function takes the schema's values as they are.
+    function: Expansion | PairwiseExpansion | Terms | Stumps
     link: Loss | Votes
     summary: Summary
 
     def __post_init__(self) -> None:
-        width = len(self.scaling.sources)
-        if not self.scaling.suits(self.schema) or self.function.points.shape[1] != width:
-            raise ValueError("its columns do not match its points")
+        if self.scaling is not None and not self.scaling.suits(self.schema):
+            raise ValueError("its columns do not match their scaling")
         expected = (1,) if self.classes is None else (1, len(self.classes))
-        if self._estimate(np.zeros((1, width))).shape != expected:
+        if self._estimate(np.zeros((1, len(self.schema.columns)))).shape != expected:
             raise ValueError("its classes do not match its coefficients")
 
     @property
@@ -50,7 +51,11 @@ class Model:
 
     @property
     def n_points_(self) -> int:
-        return len(self.function.coef)
+        return (
+            len(self.function.coef)
+            if isinstance(self.function, Expansion | PairwiseExpansion)
+            else 0
+        )
 
     def predict_proba(self, table: Any) -> Array:
         """A row for each of the table's, and a column for each of `classes_`."""
@@ -75,12 +80,13 @@ class Model:
 
     def _estimates(self, table: Any) -> Array:
         values = self.schema.parse(self._read(table))
-        widest = max(len(self.scaling.sources), np.size(self.function.intercept))
-        parts = spans(len(values), _FEATURES_AT_ONCE // widest)
-        return np.concatenate([self._estimate(self.scaling.transform(values[p])) for p in parts])
+        n_features = values.shape[1] if self.scaling is None else len(self.scaling.sources)
+        n_pairs = 1 if self.classes is None else len(self.classes) ** 2 // 2
+        parts = spans(len(values), _FEATURES_AT_ONCE // max(n_features, n_pairs))
+        return np.concatenate([self._estimate(values[part]) for part in parts])
 
-    def _estimate(self, features: Array) -> Array:
-        scores = self.function(features)
+    def _estimate(self, values: Array) -> Array:
+        scores = self.function(values if self.scaling is None else self.scaling.transform(values))
         if self.classes is None and isinstance(self.link, Loss):
             return self.link.predict(scores)
         return self.link.probabilities(scores)
@@ -96,9 +102,20 @@ class Model:
             "classes": None if self.classes is None else self.classes.tolist(),
             "features": [column.name for column in self.schema.columns],
             "points": self.n_points_,
+            **self._parts(),
             "holds_training_rows": self.n_points_ > 0,
             **summary,
         }
+
+    def _parts(self) -> dict[str, Any]:
+        """What a function that has no points is made of."""
+        if isinstance(self.function, Stumps):
+            return {"stages": len(self.function)}
+        if not isinstance(self.function, Terms):
+            return {}
+        names = [column.name for column in self.schema.columns]
+        terms = [" × ".join(names[j] for j in term.columns) for term in self.function.terms]
+        return {"terms": terms, "knots": self.function.n_knots}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. Its points are training rows, so treat it as you treat the table."""

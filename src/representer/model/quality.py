@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from representer._types import Array
 from representer.model.examples import Examples
+from representer.tables import Scaling
 
 # A linear model has learnt what it can from this many rows, and more would slow the whole job.
 _BASELINE_ROWS = 50_000
@@ -16,15 +17,16 @@ _BASELINE_ROWS = 50_000
 _ROWS_PER_SECOND = 2_000
 
 
-def baseline_estimates(
-    training: Examples, X: Array, classes: bool, max_time: float | None
-) -> Array:
+def baseline_quality(
+    training: Examples, judging: Examples, scaling: Scaling, n_classes: int, max_time: float | None
+) -> dict[str, float]:
     seconds = np.inf if max_time is None else max(1, max_time)
-    rows = training.at_most(int(min(_BASELINE_ROWS, _ROWS_PER_SECOND * seconds)))
-    if not classes:
-        return Ridge().fit(rows.X, rows.y, rows.weight).predict(X)
+    rows = training.at_most(int(min(_BASELINE_ROWS, _ROWS_PER_SECOND * seconds))).scaled(scaling)
+    linear = LogisticRegression(max_iter=300) if n_classes else Ridge()
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return LogisticRegression(max_iter=300).fit(rows.X, rows.y, rows.weight).predict_proba(X)
+        linear.fit(rows.X, rows.y, rows.weight)
+    X = scaling.transform(judging.X)
+    return measure(linear.predict_proba(X) if n_classes else linear.predict(X), judging)
 
 
 def measure(estimates: Array, rows: Examples) -> dict[str, float]:

@@ -5,11 +5,14 @@ numbers, `plot(ax)` draws them again, and `ax_` and `figure_` are where they wer
 """
 
 from representer.report.curves import LossDisplay, PathDisplay, SupportDisplay
+from representer.report.effects import EffectDisplay, ImportanceDisplay
 from representer.report.margins import MarginDisplay
 from representer.report.plane import BoundaryDisplay, ProbabilityDisplay
 
 __all__ = [
     "BoundaryDisplay",
+    "EffectDisplay",
+    "ImportanceDisplay",
     "LossDisplay",
     "MarginDisplay",
     "PathDisplay",

@@ -72,6 +72,10 @@ class Basis:
             gram=np.block([[self.gram, cross], [cross.T, own]]),
         )
 
+    def only(self, kept: Array) -> "Basis":
+        points, gram = self.points[kept], self.gram[np.ix_(kept, kept)]
+        return replace(self, ids=self.ids[kept], points=points, gram=gram)
+
     def at(self, X: Matrix) -> Array:
         """Each function at each row of X, in float64: (1 + points, rows)."""
         return np.vstack([np.ones(X.shape[0]), self.between(self.points, X)])

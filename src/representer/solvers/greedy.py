@@ -46,14 +46,17 @@ class Growth:
     step: int | None
     seed: int
     deadline: Deadline
+    exchanges: bool = False  # Whether a full set then swaps its least useful points.
+
+    def seed_for(self, turn: int) -> int:
+        return self.seed + _SEED_STRIDE * (turn + 1)
 
     def add(self, state: State, count: int) -> State:
         """Add up to `count` points. Returns `state` itself if there is no room or use for any."""
         goal = min(len(state.basis) + count, self.max_points)
         while (size := len(state.basis)) < goal:
-            seed = self.seed + _SEED_STRIDE * (size + 1)
             now = min(self.step or count, goal - size)
-            state = grow(state, now, self.step == 1, seed, self.deadline)
+            state = grow(state, now, self.step == 1, self.seed_for(size), self.deadline)
             if len(state.basis) == size or not self.step or self.deadline.passed():
                 break
         return state

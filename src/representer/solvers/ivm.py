@@ -11,6 +11,7 @@ from representer.losses import Loss
 from representer.rows import Rows
 from representer.solvers.basis import Basis
 from representer.solvers.certificate import brackets
+from representer.solvers.exchange import exchange, room_needed
 from representer.solvers.greedy import Growth, block_size
 from representer.solvers.lbfgs import constant_fit, converge
 from representer.solvers.path import Stage, choose_lam, choose_points
@@ -59,6 +60,8 @@ def solve_ivm(
         path = [stage for stage in path if len(stage.support) <= len(stages[0].support)]
         path += stages[1:]
 
+    if growth.exchanges and len(state.basis) == growth.max_points:
+        state = exchange(converge(state, growth.seed, growth.deadline)[0], growth)
     state, converged = converge(state, growth.seed, growth.deadline)
     final = replace(Stage.of(state), objective=state.exact_objective())
     return Solution(state.expansion(), final, path, converged, stopped)
@@ -87,7 +90,8 @@ def choose_lam_for_full_fit(
 def _constant_fits(
     folds: Sequence[Rows], kernel: Kernel, loss: Loss, lam: float, growth: Growth
 ) -> list[State]:
-    basis = Basis.empty(folds[0], kernel, growth.max_points)
+    room = room_needed(growth.max_points) if growth.exchanges else growth.max_points
+    basis = Basis.empty(folds[0], kernel, min(room, folds[0].n_rows))
     return [constant_fit(rows, loss, lam, basis) for rows in folds]
 
 

@@ -1,0 +1,56 @@
+"""What a method is asked to do, checked against the table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from representer.errors import RepresenterError
+from representer.model.target import Target
+from representer.tables import CategoryColumn, Schema, Table
+from representer.tables.table import quote
+
+
+@dataclass(frozen=True)
+class Request:
+    """Columns are places in the schema."""
+
+    n_classes: int  # Zero for a quantity.
+    max_points: int | None
+    categorical: frozenset[int]
+    directions: Mapping[int, int]
+
+
+def request_for(
+    method: str,
+    target: Target,
+    schema: Schema,
+    table: Table,
+    max_points: int | None,
+    increasing: Sequence[str],
+    decreasing: Sequence[str],
+) -> Request:
+    n_classes = 0 if target.classes is None else len(target.classes)
+    if method == "boost" and not n_classes:
+        raise RepresenterError(
+            f"The method boost is for classes, and {quote(target.name)} is a quantity. Use anova."
+        )
+    if (increasing or decreasing) and method != "anova":
+        raise RepresenterError("--increasing and --decreasing need --method anova.")
+    if (increasing or decreasing) and n_classes > 2:
+        raise RepresenterError(
+            f"--increasing and --decreasing need two classes or a quantity, not {n_classes}."
+        )
+
+    places = {column.name: place for place, column in enumerate(schema.columns)}
+    categorical = frozenset(places[c.name] for c in schema.columns if isinstance(c, CategoryColumn))
+    directions: dict[int, int] = {}
+    for names, sign in ((increasing, 1), (decreasing, -1)):
+        for name in table.find_all(names):
+            if name not in places:
+                raise RepresenterError(f"Column {quote(name)} is not among the model's inputs.")
+            if places[name] in categorical:
+                raise RepresenterError(
+                    f"Column {quote(name)} is an unordered category, so it cannot be monotone."
+                )
+            if directions.setdefault(places[name], sign) != sign:
+                raise RepresenterError(f"Column {quote(name)} cannot both increase and decrease.")
+    return Request(n_classes, max_points, categorical, directions)

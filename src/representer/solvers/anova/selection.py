@@ -1,0 +1,178 @@
+"""Which terms a model gets: all main effects, then the joint terms that screening suggests."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from representer._compute.threads import parallel_map
+from representer._types import Array
+from representer.losses import Loss, OneVersusRest
+from representer.solvers.anova.effects import Effect
+from representer.solvers.anova.margins import Margin
+from representer.solvers.anova.newton import AnovaFit
+from representer.solvers.anova.screening import evidence_for_products
+from representer.solvers.watch import Deadline
+from representer.terms import Term, Terms
+
+# Knots of a main effect: usually, and at most if that gives one to every value. They shrink so that
+# all columns together stay near the third number, as a step costs its cube.
+_USUAL_KNOTS, _MOST_KNOTS, _ALL_KNOTS = 64, 130, 2400
+# Knots along each column of a pair, and of a triple.
+_JOINT_KNOTS = {2: 11, 3: 5}
+# A wider table is cut to the columns that screen best alone.
+MOST_COLUMNS = 300
+# The evidence that a main effect must add, in units of log likelihood. A joint term, being the
+# best of many, must add the log of their number as well.
+_PRICE = 0.5
+# Joint terms are offered this many at a time, in this many rounds for each order.
+_OFFERED, _ROUNDS = 12, 3
+# Screening uses this many features of a column, and at most this many rows × features.
+_SCREENED_FEATURES, _SCREENED_CELLS = 5, 2e7
+
+
+@dataclass(frozen=True)
+class AnovaOptions:
+    order: int = 2
+    max_interactions: int = 24
+    categorical: frozenset[int] = frozenset()
+    directions: Mapping[int, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class AnovaSolution:
+    loss: Loss
+    fits: Sequence[AnovaFit]  # One, or one for each class against the rest.
+
+    def terms(self) -> Terms:
+        return _as_terms(self.fits, self.fits[0].weight)
+
+    def refitted(self, X: Array, y: Array, weight: Array) -> "AnovaSolution":
+        """The same terms and smoothness, fitted to more rows."""
+        fresh = _constant_fits(y, weight, self.loss, self.fits[0].deadline)
+        fits = parallel_map(lambda k: fresh[k].continue_from(self.fits[k], X), range(len(fresh)))
+        return AnovaSolution(self.loss, fits)
+
+
+def solve_anova(
+    X: Array, y: Array, weight: Array, loss: Loss, options: AnovaOptions, deadline: Deadline
+) -> AnovaSolution:
+    """The rows must be in random order, and a quantity standardised."""
+    columns, fits = (
+        _Columns(np.asfortranarray(X), weight, options),
+        _constant_fits(y, weight, loss, deadline),
+    )
+    return AnovaSolution(loss, parallel_map(lambda fit: _select(fit, columns), fits))
+
+
+def _constant_fits(y: Array, weight: Array, loss: Loss, deadline: Deadline) -> list[AnovaFit]:
+    # Evidence counts rows, so weights that add up to less than the rows are taken as relative.
+    weight = weight * max(1.0, len(y) / weight.sum())
+    if isinstance(loss, OneVersusRest):
+        return [AnovaFit(signs, weight, loss.loss, deadline) for signs in loss.signs(y).T.copy()]
+    return [AnovaFit(y, weight, loss, deadline)]
+
+
+class _Columns:
+    """Every column that varies, at the resolution of each order of term."""
+
+    def __init__(self, X: Array, weight: Array, options: AnovaOptions) -> None:
+        def margins(usual: int, most: int) -> list[Margin]:
+            def of(column: int) -> Margin:
+                return Margin.of(X, weight, column, column in options.categorical, usual, most)
+
+            return parallel_map(of, range(X.shape[1]))
+
+        room = _ALL_KNOTS // min(X.shape[1], MOST_COLUMNS)
+        usual = min(_USUAL_KNOTS, room, max(12, len(X) // 5))
+        self.options, self.by_order = options, {1: margins(usual, min(_MOST_KNOTS, 2 * room))}
+        self.by_order |= {
+            k: margins(n, n) for k, n in _JOINT_KNOTS.items() if k <= max(2, options.order)
+        }
+        self.varying = [
+            j for j in range(X.shape[1]) if all(m[j].kernels for m in self.by_order.values())
+        ]
+        self.rows = slice(int(_SCREENED_CELLS / (_SCREENED_FEATURES * X.shape[1])))
+
+    def features(self, columns: Sequence[int]) -> Array:
+        each = (
+            self.by_order[2][j].leading_features(_SCREENED_FEATURES, self.rows) for j in columns
+        )
+        return np.stack([features.astype(np.float32) for features in each], axis=1)
+
+    def evidence(self, fit: AnovaFit, parents: Array, columns: Array) -> Array:
+        return evidence_for_products(parents, columns, *(d[self.rows] for d in fit.derivatives()))
+
+
+def _select(fit: AnovaFit, columns: _Columns) -> AnovaFit:
+    options, used = columns.options, columns.varying
+    if len(used) > MOST_COLUMNS:
+        features = columns.features(used)
+        alone = columns.evidence(fit, np.ones_like(features[:, :1, :1]), features)[0]
+        used = sorted(used[k] for k in np.argsort(-alone, kind="stable")[:MOST_COLUMNS])
+    fit.effects = [
+        Effect([columns.by_order[1][j]], _PRICE, options.directions.get(j, 0)) for j in used
+    ]
+    fit.learn()
+
+    # A joint term could undo a main effect's direction, so constrained columns have none.
+    free = [j for j in used if j not in options.directions]
+    for order in range(2, min(options.order, len(free)) + 1):
+        tried: set[tuple[int, ...]] = set()
+        for _ in range(_ROUNDS):
+            room = options.max_interactions - sum(len(e.margins) == order for e in fit.effects)
+            if room <= 0 or fit.deadline.passed():
+                break
+            if not (offers := _offers(fit, columns, free, order, tried)[: min(room, _OFFERED)]):
+                break
+            fit.effects += offers
+            tried |= {effect.columns for effect in offers}
+            fit.learn()
+    fit.finish()
+    return fit
+
+
+def _offers(
+    fit: AnovaFit, columns: _Columns, free: list[int], order: int, tried: set[tuple[int, ...]]
+) -> list[Effect]:
+    """The best new terms of this order. Any two columns may pair; a triple extends a kept pair."""
+    features = parents = columns.features(free)
+    families: list[tuple[int, ...]] = [(j,) for j in free]
+    if order == 3:
+        families = [effect.columns for effect in fit.effects if len(effect.margins) == 2]
+        if not families:
+            return []
+        first, second = (features[:, [free.index(pair[k]) for pair in families]] for k in (0, 1))
+        parents = first[:, :, [0, 0, 1, 1]] * second[:, :, [0, 1, 0, 1]]
+    evidence = columns.evidence(fit, parents, features)
+
+    price, found = _PRICE + math.log(math.comb(len(free), order)), dict[tuple[int, ...], None]()
+    for place in np.argsort(-evidence, axis=None, kind="stable"):
+        family, column = divmod(int(place), len(free))
+        if evidence[family, column] < price or len(found) == _OFFERED:
+            break
+        key = tuple(sorted({*families[family], free[column]}))
+        if len(key) == order and key not in tried:
+            found[key] = None
+    return [Effect([columns.by_order[order][j] for j in key], price) for key in found]
+
+
+def _as_terms(fits: Sequence[AnovaFit], weight: Array) -> Terms:
+    """One set of tables for all the fits, with each centred exactly on the rows."""
+    tables: dict[tuple[int, ...], tuple[Effect, Array]] = {}
+    intercept = np.array([fit.intercept for fit in fits])
+    for k, fit in enumerate(fits):
+        for effect in fit.effects:
+            mean = np.average(effect.at_rows(effect.theta), weights=weight)
+            blank = effect, np.zeros((2, len(effect.theta), len(fits)))
+            table = tables.setdefault(effect.columns, blank)[1]
+            table[:, :, k] = effect.theta - mean, np.sqrt(effect.variance)
+            intercept[k] += mean
+
+    terms, classes = [], (len(fits),) * (len(fits) > 1)
+    for columns in sorted(tables, key=lambda columns: (len(columns), columns)):
+        effect, table = tables[columns]
+        axes = tuple(margin.axis for margin in effect.margins)
+        terms.append(Term(axes, *table.reshape(2, *(axis.size for axis in axes), *classes)))
+    return Terms(tuple(terms), intercept if classes else float(intercept[0]))

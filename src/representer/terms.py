@@ -1,0 +1,135 @@
+"""A function that is a sum of tables: f = b + Σ gⱼ(xⱼ) + Σ hⱼₖ(xⱼ, xₖ) + …
+
+A table has an axis for each of its columns. Along a number it is linear between knots and constant
+beyond them, so it is bounded, and it is monotone if its entries are.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from representer._compute.threads import parallel_map, spans
+from representer._types import Array
+
+# Rows scored at a time: their slots stay in cache.
+_BLOCK_ROWS = 16_384
+
+# Each row's slot, and the share of the way that it lies towards the next one.
+Place = tuple[Array, Array | None]
+
+
+@dataclass(frozen=True, eq=False)
+class NumberAxis:
+    """A slot for each knot, then one for a gap."""
+
+    column: int
+    knots: Array
+
+    def __post_init__(self) -> None:
+        if not (np.isfinite(self.knots).all() and (np.diff(self.knots) > 0).all()):
+            raise ValueError("knots must rise")
+
+    @property
+    def size(self) -> int:
+        return len(self.knots) + 1
+
+    def locate(self, X: Array) -> Place:
+        values, knots = X[:, self.column], self.knots
+        gaps = np.isnan(values)
+        if len(knots) < 2:
+            return np.where(gaps, len(knots), 0), None
+        values = np.clip(np.where(gaps, knots[0], values), knots[0], knots[-1])
+        slot = np.searchsorted(knots, values, side="right") - 1
+        share = (values - knots[slot]) / np.append(np.diff(knots), 1)[slot]
+        return np.where(gaps, len(knots), slot), share if share.any() else None
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryAxis:
+    """`slots` has the slot of each of the sorted `levels`. Then come an unseen level, and a gap."""
+
+    column: int
+    levels: Array
+    slots: Array
+
+    def __post_init__(self) -> None:
+        if self.levels.shape != self.slots.shape or self.slots.min(initial=0) < 0:
+            raise ValueError("each level needs a slot")
+
+    @property
+    def size(self) -> int:
+        return int(self.slots.max(initial=-1)) + 3
+
+    def locate(self, X: Array) -> Place:
+        values = X[:, self.column]
+        nearest = np.searchsorted(self.levels, values)
+        seen = np.append(self.levels, np.nan)[nearest] == values
+        otherwise = self.size - 2 + np.isnan(values)
+        return np.where(seen, np.append(self.slots, 0)[nearest], otherwise), None
+
+
+Axis = NumberAxis | CategoryAxis
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """`values` and their standard `errors` have a last axis of classes, if there are over two."""
+
+    axes: tuple[Axis, ...]
+    values: Array
+    errors: Array
+
+    def __post_init__(self) -> None:
+        shape = tuple(axis.size for axis in self.axes)
+        if self.values.shape[: len(shape)] != shape or self.errors.shape != self.values.shape:
+            raise ValueError("a term's table does not match its axes")
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(axis.column for axis in self.axes)
+
+    def __call__(self, X: Array) -> Array:
+        return interpolate(self.values, [axis.locate(X) for axis in self.axes])
+
+    def standard_error(self, X: Array) -> Array:
+        """Exact at the knots, and an upper bound between them."""
+        return interpolate(self.errors, [axis.locate(X) for axis in self.axes])
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    terms: tuple[Term, ...]
+    intercept: Array | float
+
+    def __call__(self, X: Array) -> Array:
+        scores = np.zeros((len(X), *np.shape(self.intercept)))
+
+        def score(rows: slice) -> None:
+            block = np.asfortranarray(X[rows])
+            for term in self.terms:
+                scores[rows] += term(block)
+
+        parallel_map(score, spans(len(X), _BLOCK_ROWS))
+        return scores + self.intercept
+
+    @property
+    def n_knots(self) -> int:
+        """The entries of all the tables."""
+        return sum(int(np.prod([axis.size for axis in term.axes])) for term in self.terms)
+
+    def rescaled(self, factor: float, shift: float) -> "Terms":
+        """factor·f + shift."""
+        terms = (Term(t.axes, factor * t.values, abs(factor) * t.errors) for t in self.terms)
+        return Terms(tuple(terms), factor * self.intercept + shift)
+
+
+def interpolate(table: Array, places: list[Place], chosen: tuple[Array, ...] = ()) -> Array:
+    if len(chosen) == len(places):
+        return table[chosen]
+    slot, share = places[len(chosen)]
+    low = interpolate(table, places, (*chosen, slot))
+    if share is None:
+        return low
+    # In this form equal entries give exactly equal scores, which a monotone term relies on.
+    high = interpolate(table, places, (*chosen, slot + (share > 0)))
+    return low + share.reshape(-1, *[1] * (low.ndim - 1)) * (high - low)

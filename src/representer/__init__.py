@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from representer.model import Model, fit, load, save
     from representer.report import plots
     from representer.solvers.spectral import Spectrum
+    from representer.tables import read_table
 
 __version__ = "0.1.0"
 
@@ -51,11 +52,12 @@ __all__ = [
     "load",
     "losses",
     "plots",
+    "read_table",
     "save",
 ]
 
 _MODULES = {name: name for name in ("datasets", "kernels", "losses")} | {"plots": "report.plots"}
-_HOMES = {"RepresenterError": "errors", "Spectrum": "solvers.spectral"}
+_HOMES = {"RepresenterError": "errors", "Spectrum": "solvers.spectral", "read_table": "tables"}
 _HOMES |= dict.fromkeys(["Model", "fit", "load", "save"], "model")
 
 

@@ -9,11 +9,12 @@ X = Scaling.fit(schema, values).transform(values)
 from representer.tables.columns import CategoryColumn, DateColumn, NumberColumn
 from representer.tables.labels import Labels, match_labels, read_labels
 from representer.tables.numbers import read_numbers
-from representer.tables.reading import read_table
+from representer.tables.reading import read_table, stream_table
 from representer.tables.scaling import OneHot, Scaling, Standardise
 from representer.tables.schema import Schema
+from representer.tables.suspicions import suspicions
 from representer.tables.table import Table
-from representer.tables.writing import write_table
+from representer.tables.writing import write_batches, write_table
 
 __all__ = [
     "CategoryColumn",
@@ -29,5 +30,8 @@ __all__ = [
     "read_labels",
     "read_numbers",
     "read_table",
+    "stream_table",
+    "suspicions",
+    "write_batches",
     "write_table",
 ]

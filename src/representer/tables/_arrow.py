@@ -45,6 +45,15 @@ def from_strings(strings: Iterable[str]) -> pa.Array:
     return pa.Array.from_buffers(TEXT, len(encoded), buffers)
 
 
+def from_unicode(values: Array) -> pa.Array:
+    """NumPy's text of fixed width, with each different string converted only once."""
+    cells = pa.py_buffer(np.ascontiguousarray(values).view(np.uint8))
+    padded = pa.Array.from_buffers(pa.binary(values.itemsize), len(values), [None, cells])
+    encoded = padded.dictionary_encode()
+    strings = np.frombuffer(b"".join(encoded.dictionary.to_pylist()), values.dtype)
+    return from_strings(strings.tolist()).take(encoded.indices)
+
+
 def literal(string: str) -> pa.Scalar:
     return from_strings([string])[0]
 

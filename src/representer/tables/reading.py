@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -48,7 +48,13 @@ OTHER_FORMATS = {
 SIGNATURE_BYTES = 1 << 16
 
 
-def read_table(source: Any, expected: Sequence[str] = (), scoring: bool = False) -> Table:
+def stream_table(source: Any, expected: Sequence[str] = (), **options: Any) -> Iterator[Table]:
+    yield read_table(source, expected, scoring=True, **options)
+
+
+def read_table(
+    source: Any, expected: Sequence[str] = (), scoring: bool = False, **options: Any
+) -> Table:
     """Read a path (delimited text or Parquet), or a pandas, Polars or Arrow table.
 
     `expected` holds names that the caller will look up: in text, a line with all of them is the

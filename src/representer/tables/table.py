@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from representer._types import Array
 from representer.errors import TableError
 from representer.tables._arrow import TEXT, from_numpy, literal
+from representer.tables.options import TYPES, Options
 
 # Enough to recognise a cell or a list, and short enough to keep a message on a line or two.
 LONGEST_QUOTE = 60
@@ -32,6 +33,7 @@ class Table:
     separator: str | None = None  # of a text file, where it hints at the decimal mark
     has_header: bool = True
     parent: "Table | None" = field(default=None, repr=False)
+    options: Options = field(default_factory=Options, repr=False)
 
     def __post_init__(self) -> None:
         repeated = [name for name, count in Counter(self.columns).items() if count > 1]
@@ -79,6 +81,10 @@ class Table:
                     "Spell it exactly."
                 )
         return [columns[0] for columns in found]
+
+    def declared(self, column: str) -> str | None:
+        """The type that the user or the file gives a column: "number", "category" or "date"."""
+        return next((kind for kind in TYPES if column in getattr(self.options, kind)), None)
 
     def cells(self, column: str) -> pa.Array:
         """A column in the type that it was stored with."""

@@ -1,9 +1,11 @@
 """Write columns as CSV, TSV or Parquet."""
 
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,27 +14,35 @@ import pyarrow.compute as pc
 from representer._atomic import replacing
 from representer._types import Array
 from representer.errors import TableError
-from representer.tables._arrow import TEXT, from_numpy, from_strings, literal, matches
-from representer.tables.table import printable
+from representer.tables._arrow import TEXT, from_numpy, from_strings, from_unicode, literal, matches
+from representer.tables.table import printable, quote
 
 # Rows turned into text at a time, which bounds the memory that the text takes.
 BLOCK_ROWS = 1 << 16
 FORMULA = r"\s*[-+=@].*|[\t\r].*"
 PLAIN_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 
+Columns: TypeAlias = Mapping[str, Array | pa.Array]
 
-def write_table(path: str | os.PathLike[str], columns: Mapping[str, Array]) -> None:
-    """Write the format that the name ends in, or else CSV. A failure leaves any old file whole."""
-    data = pa.table([_to_arrow(np.asarray(v)) for v in columns.values()], names=list(columns))
+
+def write_table(path: str | os.PathLike[str], columns: Columns) -> None:
+    write_batches(path, [columns])
+
+
+def write_batches(path: str | os.PathLike[str], batches: Iterable[Columns]) -> None:
+    """Write the format that the name ends in, or else CSV; "-" is standard output.
+
+    One batch is held at a time. A failure, in any batch, leaves any old file whole.
+    """
+    tables = (pa.table(list(map(_to_arrow, b.values())), names=list(b)) for b in batches)
     suffix = Path(path).suffix.lower()
     try:
-        with replacing(path) as file:
+        with nullcontext(sys.stdout.buffer) if path == "-" else replacing(path) as file:
             if suffix == ".parquet":
-                import pyarrow.parquet as pq  # slow to import, and most tables are text
-
-                pq.write_table(data, file)
+                _write_parquet(tables, file)
             else:
-                _write_delimited(data, file, "\t" if suffix == ".tsv" else ",")
+                _write_delimited(tables, file, "\t" if suffix == ".tsv" else ",")
+            file.flush()
     except BrokenPipeError:
         raise  # the reader has had enough, which is no fault of the table
     except OSError as error:
@@ -40,15 +50,36 @@ def write_table(path: str | os.PathLike[str], columns: Mapping[str, Array]) -> N
         raise TableError(f"{shown} cannot be written: {error.strerror or error}.") from None
 
 
-def _to_arrow(values: Array) -> pa.Array:
+def _to_arrow(values: Array | pa.Array) -> pa.Array:
+    if isinstance(values, pa.Array):
+        return values
+    values = np.asarray(values)
+    if values.dtype.kind == "U":
+        return from_unicode(values)
     if values.dtype.kind in "biuf":
         return from_numpy(values)
     return from_strings("" if value is None else str(value) for value in values.tolist())
 
 
-def _write_delimited(data: pa.Table, file: BinaryIO, separator: str) -> None:
-    header = _escape(from_strings(data.column_names), separator).to_pylist()
-    file.write(f"{separator.join(header)}\n".encode())
+def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
+    import pyarrow.parquet as pq  # slow to import, and most tables are text
+
+    with ExitStack() as stack:
+        writer = None
+        for data in tables:
+            writer = writer or stack.enter_context(pq.ParquetWriter(file, data.schema))
+            writer.write_table(data.cast(writer.schema))
+
+
+def _write_delimited(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:
+    for index, data in enumerate(tables):
+        if index == 0:
+            header = _escape(from_strings(data.column_names), separator).to_pylist()
+            file.write(f"{separator.join(header)}\n".encode())
+        _write_rows(data, file, separator)
+
+
+def _write_rows(data: pa.Table, file: BinaryIO, separator: str) -> None:
     # An empty line would not be read back as a row.
     gap = literal('""' if data.num_columns == 1 else "")
     for block in data.to_batches(BLOCK_ROWS):
@@ -61,14 +92,20 @@ def _write_delimited(data: pa.Table, file: BinaryIO, separator: str) -> None:
 
 
 def _to_text(column: pa.Array, separator: str) -> pa.Array:
-    if column.type != TEXT:
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column.cast(TEXT)  # a float gets the fewest digits that read back exactly
-    encoded = column.dictionary_encode()
+    try:
+        encoded = column.cast(TEXT).dictionary_encode()
+    except pa.ArrowException:
+        kind = quote(str(column.type))
+        raise TableError(f"Cells of type {kind} cannot be written as text. Use .parquet.") from None
     return _escape(encoded.dictionary, separator).take(encoded.indices)
 
 
 def _escape(text: pa.Array, separator: str) -> pa.Array:
     """Put an apostrophe before what a spreadsheet would run, then quotes where CSV needs them."""
+    if not pc.any(pc.match_substring_regex(text, f'^$|^[-+=@\\s]|["\r\n;{separator}]')).as_py():
+        return text
     nothing, mark = literal(""), literal('"')
     is_formula = from_numpy(matches(text, FORMULA) & ~matches(text, PLAIN_NUMBER))
     text = pc.if_else(is_formula, pc.binary_join_element_wise(literal("'"), text, nothing), text)

@@ -1,0 +1,61 @@
+"""What the user says about a table. Each option overrides a guess, and each has a flag."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from representer.errors import TableError
+
+FORMATS = ("csv", "excel", "parquet", "arff", "libsvm")
+TYPES = ("number", "category", "date")
+# Easier to type in a shell than the characters themselves.
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """None leaves a matter to be guessed."""
+
+    format: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None  # counted from 1; 0 if there is no header
+    sheet: str | int | None = None
+    day_first: bool | None = None
+    zero_based: bool | None = None
+    missing: tuple[str, ...] = ()  # each VALUE, or COLUMN=VALUE
+    number: tuple[str, ...] = ()
+    category: tuple[str, ...] = ()
+    date: tuple[str, ...] = ()
+
+    @classmethod
+    def check(cls, given: Mapping[str, Any]) -> "Options":
+        known = [field.name for field in fields(cls)]
+        if unknown := [name for name in given if name not in known]:
+            raise TypeError(f"There is no option {unknown[0]!r}. Choose from {', '.join(known)}.")
+        tidy = {name: value for name, value in given.items() if value is not None}
+        for name in tidy.keys() & {"missing", *TYPES}:
+            values = [tidy[name]] if isinstance(tidy[name], str | int | float) else tidy[name]
+            tidy[name] = tuple(map(str, values))
+        if "separator" in tidy:
+            tidy["separator"] = SEPARATOR_NAMES.get(tidy["separator"], tidy["separator"])
+        return cls(**tidy)
+
+    def __post_init__(self) -> None:
+        if self.format not in (None, *FORMATS):
+            raise TableError(f"--format must be one of {', '.join(FORMATS)}, not {self.format!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise TableError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+        mark = self.separator
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
+            raise TableError(f"--separator must be one character, tab or space, not {mark!r}.")
+        row = self.header_row
+        if row is not None and (type(row) is not int or row < 0):
+            raise TableError(f"--header-row must be a row's number, or 0 for none, not {row!r}.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, UnicodeError):
+            raise TableError(
+                f"--encoding {self.encoding!r} is not known. Try utf-8, utf-16, cp1252 or cp1250."
+            ) from None

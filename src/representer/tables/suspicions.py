@@ -1,0 +1,116 @@
+"""What a careful analyst would query before trusting a model: IDs, leaks and sentinels."""
+
+import re
+import shlex
+
+import numpy as np
+
+from representer._types import Array
+from representer.tables.columns import CategoryColumn, Column, NumberColumn
+from representer.tables.schema import Schema
+from representer.tables.table import Table, printable, quote, quote_all
+
+# With fewer rows, chance alone makes columns unique or perfect.
+FEWEST_ROWS = 30
+# A sample of this size judges a leak as well as all the rows would.
+MOST_ROWS = 20_000
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|number|index|ref)\.?$|^unnamed)|[a-z]I[Dd]$")
+# A leak removes this share of the error of a constant guess.
+LEAK_SHARE = 0.98
+# 99, 999, −9999, 999.9 and so on; then the round negative numbers that loggers write.
+SENTINEL = re.compile(r"-?9{2,}[78]?(\.9+)?|-(1|9|[1-9]00+)")
+# A sentinel lies beyond the other values by this many times their interquartile range.
+SENTINEL_GAP = 1.0
+
+
+def suspicions(
+    table: Table, schema: Schema, values: Array, target_name: str, y: Array, is_classes: bool
+) -> list[str]:
+    """One line for each doubt, with the flag that acts on it. `y` has a row for each of `values`."""
+    notes = []
+    sentinels: dict[str, list[str]] = {}
+    for column, x in zip(schema.columns, values.T, strict=True):
+        name, flag = quote(column.name), f"--drop {_for_shell(column.name)}"
+        is_number = isinstance(column, NumberColumn)
+        if is_number and not table.declared(column.name) and _is_id(column.name, x):
+            notes.append(f"Column {name} looks like an ID. If it is one, pass {flag}.")
+        if _leaks(column, x, y, is_classes):
+            notes.append(
+                f"Column {name} alone predicts the target almost perfectly, so it may leak it. "
+                f"If it is not known before the outcome, pass {flag}."
+            )
+        for sentinel in _find_sentinels(x) if is_number else []:
+            sentinels.setdefault(sentinel, []).append(column.name)
+    for sentinel in [] if is_classes else _find_sentinels(y):
+        sentinels.setdefault(sentinel, []).insert(0, target_name)
+    return notes + [_sentinel_note(*found, target_name) for found in sentinels.items()]
+
+
+def _is_id(name: str, x: Array) -> bool:
+    """Whole numbers that never repeat, and either count the rows or are named like an ID."""
+    known = x[~np.isnan(x)]
+    if len(known) < FEWEST_ROWS or (known % 1).any():
+        return False
+    n_distinct = len(np.unique(known))
+    if ID_NAME.search(name):
+        return n_distinct > 0.9 * len(known)
+    is_dense, is_sorted = np.ptp(known) < 2 * len(known), (np.diff(known) > 0).all()
+    return n_distinct == len(known) and bool(is_dense or is_sorted)
+
+
+def _leaks(column: Column, x: Array, y: Array, is_classes: bool) -> bool:
+    """Guess each row's target from its neighbour in the column's order, and see how that does."""
+    if len(y) < FEWEST_ROWS:
+        return False
+    # Shuffled, so that ties do not keep the order of a table that is sorted by its target.
+    rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
+    by_chance = _disagreement(y[rows[1:]], y[rows[:-1]], is_classes).mean()
+    rows = rows[np.argsort(x[rows], kind="stable")]
+    errors = _disagreement(y[rows[1:]], y[rows[:-1]], is_classes)
+    ordered = np.nan_to_num(x[rows], nan=np.inf)
+    tied = ordered[1:] == ordered[:-1]
+    if isinstance(column, CategoryColumn) or tied.mean() > 0.5:
+        errors = errors[tied]
+    elif is_classes:  # even a perfect column has a step between each class and the next
+        errors = np.sort(errors)[: len(errors) + 1 - len(np.unique(y[rows]))]
+    return len(errors) > len(rows) / 2 and bool(errors.mean() < (1 - LEAK_SHARE) * by_chance)
+
+
+def _disagreement(a: Array, b: Array, is_classes: bool) -> Array:
+    with np.errstate(over="ignore"):
+        return a != b if is_classes else (a - b) ** 2.0
+
+
+def _find_sentinels(x: Array) -> list[str]:
+    """The extremes that are spelled like a sentinel, recur, and stand apart from the rest."""
+    numbers, counts = np.unique(x[~np.isnan(x)], return_counts=True)
+    if len(numbers) < 5:
+        return []
+    found = []
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        spelling = f"{numbers[end]:.15g}"
+        if not SENTINEL.fullmatch(spelling) or (counts[end] < 2 and len(spelling) < 3):
+            continue
+        others = numbers[rest]
+        low, high = np.quantile(others, [0.25, 0.75])
+        is_apart = abs(numbers[end] - others[end]) > SENTINEL_GAP * (high - low)
+        # −200 among readings in the thousands is close, but nothing else is negative.
+        is_only_negative = numbers[end] < 0 <= others[0] and (spelling != "-1" or len(others) > 20)
+        if is_apart or is_only_negative:
+            found.append(spelling)
+    return found
+
+
+def _sentinel_note(sentinel: str, names: list[str], target_name: str) -> str:
+    columns = [name for name in names if name != target_name]
+    places = [f"the target {quote(target_name)}"] * (target_name in names)
+    places += [f"column{'s' * (len(columns) > 1)} {quote_all(columns)}"] * bool(columns)
+    value = sentinel if len(names) > 1 else _for_shell(f"{names[0]}={sentinel}")
+    return (
+        f"{sentinel} stands apart in {' and '.join(places)}, like a sentinel. "
+        f'If it means "missing", pass --missing {value}.'
+    )
+
+
+def _for_shell(text: str) -> str:
+    return shlex.quote(printable(text))

@@ -23,8 +23,11 @@ if TYPE_CHECKING:
         SupportVectorPath,
         SupportVectorRegressor,
     )
+    from representer.exports import export
     from representer.model import Model, fit, load, save
+    from representer.reasons import Explanation, explain
     from representer.report import plots
+    from representer.report.page import write_report
     from representer.solvers.spectral import Spectrum
     from representer.tables import read_table
 
@@ -34,6 +37,7 @@ __all__ = [
     "AnovaClassifier",
     "AnovaRegressor",
     "BoostedClassifier",
+    "Explanation",
     "ImportVectorClassifier",
     "ImportVectorRegressor",
     "KernelClassifier",
@@ -47,6 +51,8 @@ __all__ = [
     "SupportVectorPath",
     "SupportVectorRegressor",
     "datasets",
+    "explain",
+    "export",
     "fit",
     "kernels",
     "load",
@@ -54,11 +60,15 @@ __all__ = [
     "plots",
     "read_table",
     "save",
+    "write_report",
 ]
 
 _MODULES = {name: name for name in ("datasets", "kernels", "losses")} | {"plots": "report.plots"}
 _HOMES = {"RepresenterError": "errors", "Spectrum": "solvers.spectral", "read_table": "tables"}
+_HOMES |= {"export": "exports"}
+_HOMES |= dict.fromkeys(["Explanation", "explain"], "reasons")
 _HOMES |= dict.fromkeys(["Model", "fit", "load", "save"], "model")
+_HOMES |= {"write_report": "report.page"}
 
 
 def __getattr__(name: str) -> Any:

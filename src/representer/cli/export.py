@@ -1,0 +1,24 @@
+"""The command that writes a model for another runtime."""
+
+import click
+
+import representer as rp
+from representer.cli.paths import check_output, load_model
+
+
+@click.command()
+@click.argument("model")
+@click.option(
+    "--to",
+    type=click.Choice(["onnx", "python", "sql"], case_sensitive=False),
+    help="By default, from the suffix of OUT: .onnx, .py or .sql.",
+)
+@click.option("-o", "--output", required=True, metavar="OUT", help="The file to write.")
+@click.option("--table", metavar="NAME", help='The table that the SQL reads, "input" by default.')
+def export(model: str, output: str, to: str | None, table: str | None) -> None:
+    """Write MODEL as ONNX, as a Python file that needs only NumPy, or as SQL."""
+    check_output(output, model)
+    fitted = load_model(model)
+    rp.export(fitted, output, to=to, table=table)
+    warning = " It holds training rows: treat it as you treat the table." * (fitted.n_points_ > 0)
+    click.echo(f"Wrote {output}.{warning}", err=True)

@@ -1,0 +1,99 @@
+"""A table's columns as nodes: what `Schema.parse` and `Scaling.transform` do to them."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from representer._types import Array
+from representer.exports import graph
+from representer.exports.graph import Node, apply, where
+from representer.tables import CategoryColumn, DateColumn, OneHot, Standardise, Table
+from representer.tables._arrow import from_strings
+from representer.tables.columns import Column
+from representer.tables.gaps import GAPS
+from representer.tables.levels import UNSEEN, level_key
+from representer.tables.scaling import FARTHEST, NO_FEATURE
+
+# Stands for the largest float, whose digits SQLite may read as infinity.
+_LARGEST = 1e308
+_LONGEST_STEM = 24
+
+# One coordinate, with no width; or which of several is 1, with their number.
+Feature = tuple[Node, int | None]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One column of the schema."""
+
+    column: Column
+
+    def name(self, role: str) -> str:
+        stem = "_".join(re.findall("[a-z0-9]+", self.column.name.lower()[:_LONGEST_STEM]))
+        return f"{stem}_{role}" if stem[:1].isalpha() else f"x{stem}_{role}"
+
+    @cached_property
+    def input(self) -> graph.Input:
+        column = self.column
+        if isinstance(column, CategoryColumn):
+            codes, unseen = _spellings(column), len(column.levels)
+            return graph.Category(column.name, codes, unseen, name=self.name("code"))
+        kind = graph.Date if isinstance(column, DateColumn) else graph.Number
+        return kind(column.name, name=self.name("value"))
+
+    @cached_property
+    def is_gap(self) -> Node:
+        gap = apply("is_gap", self.input)
+        for sentinel in getattr(self.column, "missing", ()):
+            gap = apply("or", gap, apply("==", self.input, sentinel))
+        return gap.named(self.name("gap"))
+
+    @property
+    def parsed_codes(self) -> Array:
+        """What `Schema.parse` gives for each code of a category."""
+        assert isinstance(self.column, CategoryColumn)
+        return np.append(np.arange(len(self.column.levels)), [UNSEEN, np.nan])
+
+    def by_code(self, values: Array, role: str) -> Node:
+        return graph.Lookup(values.astype(np.float64), args=(self.input,), name=self.name(role))
+
+    def features(self, encoder: Standardise | OneHot) -> list[Feature]:
+        if isinstance(encoder, OneHot):
+            gap = encoder.n_features - 1 if encoder.marks_gaps else NO_FEATURE
+            slot = self.by_code(np.array([*encoder.slots, NO_FEATURE, gap]), "slot")
+            return [(slot, encoder.n_features)] if encoder.n_features else []
+        numbers = [self._standardised(encoder).named(self.name("scaled"))]
+        if encoder.marks_gaps:
+            numbers.append(where(self.is_gap, 1, 0).named(self.name("marked")))
+        return [(number, None) for number in numbers]
+
+    def _standardised(self, scale: Standardise) -> Node:
+        if scale.spread == 0:
+            return where(self.is_gap, 0, 0)  # Not a constant: it must have a value for each row.
+        x = where(self.is_gap, scale.median, self.input)
+        if scale.knee:
+            ratio = apply("clip", (x - scale.median) / scale.knee, -_LARGEST, _LARGEST)
+            x = apply("asinh", ratio) * scale.knee + scale.median
+        return apply("clip", (x - scale.mean) / scale.spread, -FARTHEST, FARTHEST)
+
+
+def _spellings(column: CategoryColumn) -> dict[str, int]:
+    """The likely spellings of each level and of a gap, for targets that cannot fold text.
+
+    The column itself says what each one means.
+    """
+    keys = list(map(level_key, column.levels))
+    whole = [key for key in keys if key.removeprefix("-").isdecimal()]
+    whole += [key.lstrip("0") or "0" for key in whole]
+    whole += ["0", "1"] if {"false", "true"} & set(keys) else []
+    words = [*column.levels, *keys, *whole, *(f"{key}.0" for key in whole), *sorted(GAPS), "NaN"]
+    cases = (str, str.lower, str.upper, str.title, str.capitalize)
+    spellings = list(dict.fromkeys(case(word) for word in words for case in cases))
+
+    table = Table("", pa.table({"cells": from_strings(spellings)}), np.arange(len(spellings)))
+    codes = np.nan_to_num(column.parse(table, "cells"), nan=len(column.levels) + 1)
+    pairs = zip(spellings, codes.astype(int).tolist(), strict=True)
+    return {spelling: code for spelling, code in pairs if code != UNSEEN}

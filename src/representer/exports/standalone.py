@@ -1,0 +1,120 @@
+"""Scores tables with one fitted model, and needs only NumPy.
+
+A table is a data frame, or a mapping from names to columns of equal length. Numbers have NaN or
+None for a gap. Text has None or "". Dates are datetime64, date objects or days since 1970.
+"""
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+# <generated> This file is the frame of a Python export. These lines give way to the model.
+CLASSES: Any = None
+ROWS_AT_ONCE = 1
+_read: Any = None
+_score: Any = None
+# </generated>
+
+
+def score(table: Any) -> dict[str, np.ndarray]:
+    """The columns that `representer predict` writes, without its flags."""
+    columns = _read(table)
+    n_rows = len(columns[0])
+    if any(len(column) != n_rows for column in columns):
+        raise ValueError("The columns differ in length.")
+    blocks = []
+    for start in range(0, max(n_rows, 1), ROWS_AT_ONCE):
+        rows = [column[start : start + ROWS_AT_ONCE, None] for column in columns]
+        with np.errstate(over="ignore", under="ignore"):
+            block = _score(*rows)
+        blocks.append({name: np.broadcast_to(block[name], rows[0].shape) for name in block})
+    return {name: np.concatenate([block[name] for block in blocks])[:, 0] for name in blocks[0]}
+
+
+def predict(table: Any) -> np.ndarray:
+    """Each row's most probable class, or its estimated quantity."""
+    return score(table)["prediction"]
+
+
+def predict_proba(table: Any) -> np.ndarray:
+    """A row for each of the table's, and a column for each of CLASSES."""
+    if CLASSES is None:
+        raise ValueError("The model predicts a quantity, so it has no probabilities.")
+    scores = score(table)
+    return np.column_stack([scores[f"p_{name}"] for name in CLASSES])
+
+
+def _cells(table: Any, name: str) -> np.ndarray:
+    try:
+        column = table[name]
+    except Exception as error:  # Each kind of table has an error of its own.
+        raise ValueError(f"The table has no column {name!r}.") from error
+    cells = np.asarray(column, object if isinstance(column, list | tuple) else None)
+    if cells.ndim != 1:
+        raise ValueError(f"Column {name!r} must be a sequence with a cell for each row.")
+    return cells
+
+
+def _is_gap(cell: Any) -> bool:
+    return cell is None or str(cell) in ("", "nan", "NaT", "<NA>")
+
+
+def _numbers(table: Any, name: str, must_be_filled: bool = False, convert: Any = float) -> Any:
+    cells = _cells(table, name)
+    try:
+        if cells.dtype.kind in "biuf":
+            values = cells.astype(float)
+        else:
+            values = np.array([np.nan if _is_gap(cell) else convert(cell) for cell in cells], float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Column {name!r} has a cell of the wrong type: {error}") from None
+    faults = ~np.isfinite(values) if must_be_filled else np.isinf(values)
+    if faults.any():
+        raise ValueError(f"Row {faults.argmax() + 1}, column {name!r} needs a finite number.")
+    return values
+
+
+def _days(cell: Any) -> float:
+    if isinstance(cell, int | float | np.number):
+        return float(cell)
+    return float((np.datetime64(cell, "us") - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+
+
+def _key(cell: Any) -> str:
+    """Equal for spellings that differ only in case, spacing, typography or a final full stop."""
+    text = unicodedata.normalize("NFKC", "" if cell is None else str(cell))
+    text = text.translate(str.maketrans("‘’“”–—", "''\"\"--"))
+    key = " ".join(text.casefold().split()).removesuffix(".")
+    whole = re.fullmatch(r"(-?\d+)\.00?", key)
+    return whole[1] if whole else key
+
+
+def _codes(table: Any, name: str, codes: dict[str, int], unseen: int) -> np.ndarray:
+    cells = _cells(table, name).tolist()
+    spellings = [cell if isinstance(cell, str) else "" if _is_gap(cell) else cell for cell in cells]
+    found = {spelling: codes.get(_key(spelling), unseen) for spelling in set(spellings)}
+    return np.array([found[spelling] for spelling in spellings], int)
+
+
+def _at(values: np.ndarray, place: Any) -> Any:
+    return values[np.asarray(place, int)]
+
+
+def _sum_cells(coef: np.ndarray, cells: list[tuple[Any, Any]]) -> Any:
+    return sum(weight * _at(coef, np.ravel(place)) for place, weight in cells)
+
+
+def _one_hot(slot: np.ndarray, width: int) -> Any:
+    return slot == np.arange(width)
+
+
+def _squared_distances(features: list[np.ndarray], points: np.ndarray) -> Any:
+    origin = points.mean(axis=0)  # Centred, so that the three terms do not cancel.
+    x, z = np.hstack(features) - origin, points - origin
+    return np.maximum((x * x).sum(axis=1)[:, None] + (z * z).sum(axis=1) - 2 * x @ z.T, 0)
+
+
+def _array(shape: tuple[int, ...], numbers: str) -> np.ndarray:
+    return np.array(numbers.split(), float).reshape(shape)

@@ -1,0 +1,136 @@
+"""A program as one SELECT for DuckDB and SQLite.
+
+Named values are the columns of a chain of stages, each of which reads the one before. Points and
+table cells are rows, summed over a join, so that no expression grows with their number.
+"""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from representer.exports import graph
+from representer.exports.graph import Node, Program
+from representer.exports.sql_formulas import Formulas, double, identifier
+
+# SQLite's limits, as it is usually built: columns, tables in a join, and parts of a UNION.
+_MOST_COLUMNS, _MOST_JOINED, _MOST_UNITED = 2000, 64, 500
+# The forms of these repeat their arguments, which are therefore worked out a stage earlier.
+_REPEATING = ("clip", "maximum")
+
+
+def to_sql(program: Program, table: str) -> bytes:
+    query = _Query(program, table)
+    stages = ",\n".join(query.stages())
+    columns = [
+        f"{query.text(node)} AS {identifier(name)}" for name, node in program.outputs.items()
+    ]
+    select = _select(["row_id", *columns], query.stage(query.last))
+    if not query.suits_sqlite:
+        warnings.warn(
+            "The model has more columns or classes than SQLite allows. Run this SQL on DuckDB.",
+            stacklevel=3,
+        )
+    header = [*program.header, "For DuckDB, and SQLite 3.35 or later. row_id counts input rows."]
+    comments = "".join(f"-- {line}\n" for line in header)
+    return f"{comments}WITH\n{stages}\n{select}\n  ORDER BY row_id;\n".encode()
+
+
+class _Query(Formulas):
+    def __init__(self, program: Program, table: str) -> None:
+        names = program.names(also=_needing_columns(program.nodes))
+        super().__init__({node: name for node, name in names.items() if not node.per_point})
+        self.table, self.suits_sqlite = table, True
+        self.prefix = "rp_"
+        while table.lower().startswith(self.prefix):  # No stage may hide the input.
+            self.prefix += "_"
+
+        @cache
+        def reads(node: Node) -> frozenset[Node]:
+            """The named values in a node's formula."""
+            parts = ({arg} if arg in self.names else reads(arg) for arg in node.args)
+            return frozenset().union(*parts)
+
+        self.made: dict[Node, int] = {}
+        self.last_read: dict[Node, int] = {}
+        for node in self.names:
+            # A sum is joined to the stage that picks its columns.
+            step = 0 if isinstance(node, graph.Pick) else 1
+            self.made[node] = max((self.made[read] + step for read in reads(node)), default=0)
+            for read in reads(node):
+                self.last_read[read] = max(self.last_read.get(read, 0), self.made[node])
+        self.last = max(self.made.values(), default=0)
+        for node in program.outputs.values():
+            self.last_read |= dict.fromkeys(
+                {node} & self.names.keys() or reads(node), self.last + 1
+            )
+
+    def stage(self, number: int) -> str:
+        return f"{self.prefix}stage{number}"
+
+    def stages(self) -> Iterator[str]:
+        """Each is materialised, or SQLite would copy a formula into every place that reads it."""
+        for number in range(self.last + 1):
+            source = self.stage(number - 1) if number else f"{identifier(self.table)} AS t"
+            columns, joins = ["row_id" if number else "row_number() OVER () AS row_id"], []
+            for node, name in self.names.items():
+                if self.made[node] == number and isinstance(node, graph.Sum):
+                    yield from self._sum(node, self.prefix + name, source)
+                    joins.append(f"\n  JOIN {self.prefix}{name} AS {name} USING (row_id)")
+                elif self.made[node] == number:
+                    columns.append(f"{self.formula(node)} AS {name}")
+                elif self.made[node] < number < self.last_read[node]:
+                    columns.append(name)
+            self.suits_sqlite &= len(columns) <= _MOST_COLUMNS and len(joins) < _MOST_JOINED
+            select = _select(columns, source + "".join(joins))
+            yield f"{self.stage(number)} AS MATERIALIZED (\n{select}\n)"
+
+    def _sum(self, node: graph.Sum, name: str, source: str) -> Iterator[str]:
+        coef = [f"c{k}" for k in range(node.coef.shape[1])]
+        if isinstance(node, graph.CellSum):
+            table, keys = f"{name}_cells", {"cell": np.arange(len(node.coef))}
+            parts = [
+                f"SELECT row_id, {self.text(cell)} AS cell, {self.text(weight)} AS weight "
+                f"FROM {source}"
+                for cell, weight in node.cells
+            ]
+            weighted = f"({_union(parts)}) AS w\n  CROSS JOIN {table} AS p WHERE p.cell = w.cell"
+        else:
+            self.coordinates.clear()
+            columns = ["row_id", f"{self.text(node.args[0])} AS weight", *coef]
+            table, keys = f"{name}_points", {z: c.values for c, z in self.coordinates.items()}
+            weighted = (
+                f"(\n{_select(columns, f'{source} CROSS JOIN {table} AS p')}\n"
+                "  -- No rows. It makes SQLite work out each weight once, before it sorts.\n"
+                f"  UNION ALL SELECT {', '.join(['NULL'] * len(columns))} WHERE 0 = 1\n  ) AS w"
+            )
+        values = np.column_stack([*keys.values(), node.coef])
+        self.suits_sqlite &= values.shape[1] <= _MOST_COLUMNS
+        rows = ",\n".join(f"  ({', '.join(map(double, row))})" for row in values.tolist())
+        yield f"{table} ({', '.join([*keys, *coef])}) AS MATERIALIZED (VALUES\n{rows}\n)"
+        sums = [f"sum(weight * {c}) AS s{k}" for k, c in enumerate(coef)]
+        select = _select(["row_id", *sums], weighted)
+        yield f"{name} AS MATERIALIZED (\n{select}\n  GROUP BY row_id\n)"
+
+
+def _needing_columns(nodes: Iterable[Node]) -> Iterator[Node]:
+    for node in nodes:
+        if isinstance(node, graph.Input | graph.Sum | graph.Pick):
+            yield node
+        if isinstance(node, graph.Rank | graph.Lookup | graph.Label | graph.Distance) or (
+            isinstance(node, graph.Apply) and node.operation in _REPEATING
+        ):
+            yield from node.args
+
+
+def _select(columns: Sequence[str], source: str) -> str:
+    return "  SELECT\n    " + ",\n    ".join(columns) + f"\n  FROM {source}"
+
+
+def _union(parts: Sequence[str]) -> str:
+    size = _MOST_UNITED // 5  # DuckDB counts each part towards its limit on depth.
+    if len(parts) <= size:
+        return "\n    " + "\n    UNION ALL ".join(parts) + "\n  "
+    groups = (_union(parts[start : start + size]) for start in range(0, len(parts), size))
+    return _union([f"SELECT * FROM ({group}) AS part" for group in groups])

@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import lzma
 import subprocess
 import sys
 from datetime import date, datetime
@@ -43,6 +44,11 @@ SAVED_AS = {
     "separator after the header": CLEAN.replace("rate", "rate,"),
     "totals": CLEAN + "Total,,6.75\n",
     "gzip": gzip.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "spaces alone": CLEAN.replace(",", " "),
+    "aligned with spaces": " " + CLEAN.replace(",", "   ").replace("\n", " \n "),
+    "numbered above the names": "X1,X2,Y\n" + CLEAN,
     "bzip2": bz2.compress(CLEAN.encode()),
     **{name: CLEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"]},
 }
@@ -114,6 +120,17 @@ def test_scoring_skips_blank_lines_and_padding(read, blank):
     assert "skipped 4 empty rows" in table.notes[0]
 
 
+def test_rows_of_gaps_at_either_end_are_scored_or_else_noted(read):
+    content = ",,\n1,2,3\n4,5,6\n,,\n"
+    assert read(content, scoring=True).row_numbers.tolist() == [1, 2, 3, 4]
+    assert "skipped 2 empty rows, from row 1" in read(content).notes[-1]
+
+
+@pytest.mark.parametrize("cells", [["New York", "Los Angeles"], ["1 234", "2 345"]])
+def test_spaces_within_one_column_separate_nothing(read, cells):
+    assert read("\n".join(["x", *cells])).text("x").to_pylist() == cells
+
+
 def test_scoring_keeps_a_row_of_totals(read):
     table = read(SAVED_AS["totals"], scoring=True)
     assert table.n_rows == 4
@@ -152,7 +169,7 @@ def test_rows_are_numbered_as_an_editor_shows_them(read):
         ('age,job\n31,a\n45,"b\n52,c\n', "row 3: a quote is not closed"),
         ('age,job\n31,a\n45,"b\n', "row 3: a quote is not closed"),
         (b"PK\x03\x04\x14\x00", "Excel"),
-        ("% about\n@RELATION loans\n", "ARFF"),
+        ("% about\n@RELATION loans\n", "no @data line"),
         (b"\x89PNG\x00\x01", "binary"),
         (b"\x89PNG\r\n\x1a\n\x00\x00", "binary"),
         (CLEAN.replace("45", "4\x005"), "row 3: there is a NUL"),
@@ -245,6 +262,9 @@ assert not {"pandas", "scipy", "sklearn", "numba"} & set(sys.modules)
         ("adult-test.csv", 16_281, "NCNCNCCCCCNNNCC", "column_1", 25),
         ("AirQualityUCI.csv", 9_357, "DC" + 13 * "N", "AH", 0.7578),
         ("bank-additional-full.csv", 41_188, "NCCCCCCCCCNNNNCNNNNNC", "cons.price.idx", 93.994),
+        ("credit-g.arff", 1_000, "CNCCNCCNCCNCNCCNCNCCC", "duration", 6),
+        ("labor.arff", 57, "NNNNCNCNNCNCCCCCC", "wage-increase-first-year", 5),
+        ("ijcnn1.trn.bz2", 35_000, 23 * "N", "feature_11", -0.731854),
     ],
 )
 def test_published_files_are_read_whole(name, n_rows, types, column, first):

@@ -54,6 +54,15 @@ def from_unicode(values: Array) -> pa.Array:
     return from_strings(strings.tolist()).take(encoded.indices)
 
 
+def empty_as_null(text: pa.Array) -> pa.Array:
+    """The same cells, not copied, with a null in place of each that is empty."""
+    if text.offset or text.null_count or not len(text):
+        return text
+    _, offsets, characters = text.buffers()
+    filled = np.diff(np.frombuffer(offsets, np.int64, len(text) + 1)) > 0
+    return pa.Array.from_buffers(TEXT, len(text), [_bits(filled), offsets, characters])
+
+
 def literal(string: str) -> pa.Scalar:
     return from_strings([string])[0]
 

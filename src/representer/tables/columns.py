@@ -65,15 +65,31 @@ Column: TypeAlias = NumberColumn | DateColumn | CategoryColumn
 
 def infer_quantity(table: Table, name: str) -> NumberColumn | DateColumn | None:
     """The type of a column of numbers or of dates. Stray text among them is an error."""
-    numbers = try_numbers(table, name)
-    if holds_numbers(table, name, numbers):
-        check_numbers(table, name, numbers)
-        return NumberColumn(name)
+    declared = table.declared(name)
+    if declared == "category":
+        return None
+    if declared != "date":
+        numbers = try_numbers(table, name)
+        if declared or holds_numbers(table, name, numbers):
+            values = check_numbers(table, name, numbers, _advice(table, numbers, declared))
+            return None if np.isnan(values).all() else NumberColumn(name)
     day_first = order_shown(table, name)
+    if declared:
+        is_empty = np.isnan(check_dates(table, name, day_first)).all()
+        return None if is_empty else DateColumn(name, day_first)
     if _is_convincing(table, name, try_dates(table, name, day_first)):
         check_dates(table, name, day_first)
         return DateColumn(name, day_first)
     return None
+
+
+def _advice(table: Table, numbers: Reading, declared: str | None) -> str:
+    """What else text among numbers may mean, at fit."""
+    if declared:
+        return ""
+    if numbers.unreadable[0] and numbers.unreadable.sum() == 1:
+        return f" If its row names the columns, pass --header-row {table.row_numbers[0]}."
+    return " If the column holds labels, pass it to --category."
 
 
 def holds_numbers(table: Table, column: str, reading: Reading) -> bool:

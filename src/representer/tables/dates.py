@@ -7,14 +7,17 @@ import pyarrow.compute as pc
 from representer._types import Array
 from representer.tables._arrow import TEXT, distinct, from_numpy, from_strings, matches, to_numpy
 from representer.tables.gaps import find_gaps
-from representer.tables.numbers import Reading
-from representer.tables.table import Table
+from representer.tables.numbers import Reading, try_numbers
+from representer.tables.table import Table, missing_in
 
 MICROSECONDS_A_DAY = 86_400_000_000
 # As in POSIX: a year of two digits lies between 1969 and 2068.
 FIRST_SHORT_YEAR = 1969
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# A spreadsheet counts days from the end of 1899. Five digits reach from 1927 to 2173.
+SERIAL_1970, FIRST_SERIAL, END_OF_SERIALS = 25_569, 10_000, 100_000
 
+_ORDER = "order of day and month"
 _DAY = r"(?P<day>\d\d?)"
 _MONTH = r"(?P<month>\d\d?)"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -29,6 +32,7 @@ CLEAR_FORMS = (
     rf"{_DAY}(?:st|nd|rd|th|\.)?[- /]?{_MONTH_NAME},?[- /]?{_YEAR}",
     rf"{_MONTH_NAME} {_DAY}(?:st|nd|rd|th)?,? {_YEAR}",
 )
+COMPACT = r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
 DAY_FIRST = rf"{_DAY}[-/.]{_MONTH}[-/.]{_YEAR}"
 MONTH_FIRST = rf"{_MONTH}[-/]{_DAY}[-/]{_YEAR}"  # nobody writes this order with points
 
@@ -50,31 +54,54 @@ def try_dates(table: Table, column: str, day_first: bool | None) -> Reading:
 
 def order_shown(table: Table, column: str) -> bool | None:
     """Whether the day comes before the month, or None if no cell shows it."""
-    if table.data.column(column).type != TEXT:
-        return None
+    if table.options.day_first is not None:
+        return table.options.day_first
+    if (column, _ORDER) in table.habits.shown or table.data.column(column).type != TEXT:
+        return table.habits.shown.get((column, _ORDER))
     spellings = pc.unique(table.whole.text(column))
     day, month = (np.isfinite(_parse(spellings, form)) for form in (DAY_FIRST, MONTH_FIRST))
-    return None if (day == month).all() else bool(day.sum() >= month.sum())
+    if (day == month).all():
+        return None
+    day_first = bool(day.sum() >= month.sum())
+    flag = "--day-first" if day_first else "--month-first"
+    table.habits.learn(table.place(column), column, _ORDER, day_first, flag)
+    return day_first
 
 
 def check_dates(table: Table, column: str, day_first: bool | None) -> Array:
     """The days, or an error if a cell is no date or depends on an order that is not known."""
     days, unreadable = try_dates(table, column, day_first)
-    table.reject(column, unreadable, "is not a date. Write it as YYYY-MM-DD, or leave it empty.")
-    if day_first is None and _may_be_swapped(table, column):
-        swapped = try_dates(table, column, day_first=False).values
-        table.reject(
-            column,
-            np.abs(days - swapped) > 0,
-            "may have the day or the month first, and no other cell shows which. "
-            "Write the dates as YYYY-MM-DD.",
-        )
+    if unreadable.any():
+        days[unreadable] = _dates_as_numbers(table, column)[unreadable]
+        problem = "is not a date. Write it as YYYY-MM-DD, or pass it to --missing."
+        table.reject(column, unreadable & np.isnan(days), problem)
+    if missing := missing_in(table.options.missing, column):
+        days[np.isin(days, _parse(from_strings(missing), CLEAR_FORMS[0]))] = np.nan
+    is_settled = table.options.day_first is not None or (column, _ORDER) in table.habits.shown
+    if not is_settled and _may_be_swapped(table, column):
+        if day_first is None:
+            table.reject(
+                column,
+                np.abs(days - try_dates(table, column, day_first=False).values) > 0,
+                "may have the day or the month first, and no other cell shows which. "
+                "Pass --day-first or --month-first.",
+            )
+        else:
+            table.habits.assumed[column, _ORDER] = day_first
+    return days
+
+
+def _dates_as_numbers(table: Table, column: str) -> Array:
+    """A spreadsheet's serial days, or 20240305. Only a column known to hold dates is read so."""
+    serials = try_numbers(table, column).values
+    serials[(serials < FIRST_SERIAL) | (serials >= END_OF_SERIALS)] = np.nan
+    days: Array = np.fmax(serials - SERIAL_1970, _parse(table.text(column), COMPACT))
     return days
 
 
 def _may_be_swapped(table: Table, column: str) -> bool:
     is_text = table.data.column(column).type == TEXT
-    return is_text and bool(matches(table.text(column), MONTH_FIRST + _TIME).any())
+    return is_text and bool(matches(pc.unique(table.text(column)), MONTH_FIRST + _TIME).any())
 
 
 def _parse(text: pa.Array, form: str) -> Array:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,52 +16,96 @@ from representer.errors import TableError
 from representer.tables._arrow import TEXT, from_numpy, to_numpy
 from representer.tables.gaps import is_gap
 from representer.tables.layout import FIGURE, Layout, default_name, find_layout, split_rows
-from representer.tables.table import Table
+from representer.tables.options import Options
+from representer.tables.table import Table, fold, quote
 
 # Arrow needs a whole row within one block; this allows for very wide tables.
 BLOCK_BYTES = 1 << 24
 TOTAL = re.compile(r"(?i)(grand )?totals?:?")
 
 
-def read_delimited(name: str, content: bytes, expected: Sequence[str], scoring: bool) -> Table:
-    """Read UTF-8 text with any common separator."""
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not content.endswith(b"\n"):
-        content += b"\n"
-    _refuse_nul(name, content)
-    layout = find_layout(name, content, expected)
-    every_line_is_a_row = scoring and len(layout.names) == 1
-    if content.endswith(b"\n\n") and not every_line_is_a_row:
-        content = content.rstrip(b"\n") + b"\n"
-    body = b"".join(content.split(b"\n", layout.first_line - 1)[layout.first_line - 1 :])
-    if not body or (body.isspace() and not every_line_is_a_row):
-        raise TableError(f"{name} has a header but no rows of data. Check how it was saved.")
+class OpenQuoteError(TableError):
+    """The text ended inside a quoted cell, in the row that starts on `line`."""
 
+    line: int
+
+
+def read_delimited(
+    name: str, blocks: Iterator[bytes], expected: Sequence[str], scoring: bool, options: Options
+) -> Iterator[Table]:
+    """A table for each block of whole lines of UTF-8."""
+    body = next(blocks)
+    _refuse_nul(name, body, 1)
+    layout = find_layout(name, body, expected, options)
+    body = body[_start_of_line(body, layout.first_line - 1) :]
+    for block in blocks:
+        # What the last rows mean depends on whether the file ends there, so they wait.
+        cut = body.rstrip(f'\n\t "{layout.separator}'.encode()).rfind(b"\n") + 1
+        try:
+            table = _read_rows(name, body[:cut], layout, expected, scoring) if cut else None
+        except OpenQuoteError as error:
+            cut = _start_of_line(body, error.line - layout.first_line)
+            table = _read_rows(name, body[:cut], layout, expected, scoring) if cut else None
+        if table:
+            yield table
+            next_line = layout.first_line + body.count(b"\n", 0, cut)
+            layout = replace(layout, first_line=next_line, notes=())
+        body = body[cut:] + block
+
+    every_line_is_a_row = scoring and len(layout.names) == 1
+    if body.endswith(b"\n\n") and not every_line_is_a_row:
+        body = body.rstrip(b"\n") + b"\n"
+    if not body or (body.isspace() and not every_line_is_a_row):
+        raise TableError(
+            f"{name} has a header but no rows of data. "
+            "Check how it was saved; or, if that row is data, pass --no-header."
+        )
+    yield _note_total(_read_rows(name, body, layout, expected, scoring, is_last=True), scoring)
+
+
+def _start_of_line(text: bytes, index: int) -> int:
+    start = 0
+    for _ in range(index):
+        start = text.find(b"\n", start) + 1 or len(text)
+    return start
+
+
+def _read_rows(
+    name: str,
+    body: bytes,
+    layout: Layout,
+    expected: Sequence[str],
+    scoring: bool,
+    is_last: bool = False,
+) -> Table:
+    _refuse_nul(name, body, layout.first_line)
     data, lines = _parse_tidy(body, layout) or _parse_untidy(name, body, layout)
     notes = layout.notes
     # Two stray quotes make one cell of all the rows between them, and only the user can tell.
     if (spanning := lines[:-1][np.diff(lines) > 1]).size:
         notes += (f"{name}, row {spanning[0]:,}: a quoted cell runs over several lines.",)
-    data = _name_columns(data, layout.names)
+    data = _name_columns(data, layout.names, expected if scoring else ())
     table = Table(name, data, lines, notes, layout.separator, has_header=any(layout.names))
 
     empty = _find_empty_rows(table)
     if scoring and empty.size:
-        empty = empty[_is_padding(table, empty, content, layout.separator)]
-    table = _skip_empty_rows(table, empty)
+        empty = empty[_is_padding(table, empty, body, layout, is_last)]
+    return _skip_empty_rows(table, empty)
+
+
+def _note_total(table: Table, scoring: bool) -> Table:
     if not _ends_with_total(table):
         return table
     last = f"row {table.row_numbers[-1]:,}"
     if scoring:
-        note = f"{name}: {last} seems to hold totals, but is scored like any other."
+        note = f"{table.name}: {last} seems to hold totals, but is scored like any other."
         return replace(table, notes=(*table.notes, note))
     return _skip(table, np.array([-1]), f"{last}: it holds totals")
 
 
-def _refuse_nul(name: str, content: bytes) -> None:
+def _refuse_nul(name: str, content: bytes, first_line: int) -> None:
     if (position := content.find(b"\0")) >= 0:
-        line = 1 + content.count(b"\n", 0, position)
+        line = first_line + content.count(b"\n", 0, position)
         raise TableError(
             f"{name}, row {line:,}: there is a NUL byte in the text. "
             "Remove it, or save the file again."
@@ -98,22 +142,33 @@ def _parse_untidy(name: str, body: bytes, layout: Layout) -> tuple[pa.Table, Arr
             row_text = "".join(cells)
             next_line = line + 1 + row_text.count("\n")
             if next_line > last_line and cells:
-                raise _unclosed_quote(name, line)
+                error = OpenQuoteError(_unclosed_quote(name, line))
+                error.line = line
+                raise error
             if row_text.strip() and (len(cells) < width or "".join(cells[width:]).strip()):
-                raise TableError(
-                    f"{name}, row {line:,}: expected {width:,} cells but found {len(cells):,}. "
-                    f"Look for a missing or extra {layout.separator!r}, or a stray quote."
-                )
+                raise _ragged(name, line, cells, layout)
             if line < last_line:
                 writer.writerow((cells + [""] * width)[:width])
                 lines.append(line)
     except csv.Error:  # a cell longer than any that is meant
-        raise _unclosed_quote(name, next_line) from None
+        raise TableError(_unclosed_quote(name, next_line)) from None
     return _parse(tidy.getvalue().encode(), layout), np.array(lines)
 
 
-def _unclosed_quote(name: str, line: int) -> TableError:
-    return TableError(f"{name}, row {line:,}: a quote is not closed. Close it, or remove it.")
+def _ragged(name: str, line: int, cells: list[str], layout: Layout) -> TableError:
+    width = len(layout.names)
+    last = min(len(cells), width - 1)
+    column = quote(layout.names[last] or default_name(last))
+    where = f"it stops before column {column}" if len(cells) < width else f"it runs past {column}"
+    return TableError(
+        f"{name}, row {line:,}: expected {width:,} cells but found {len(cells):,}; {where}. "
+        f"Look for a missing or extra {layout.separator!r} or a stray quote, "
+        "or pass --separator or --header-row."
+    )
+
+
+def _unclosed_quote(name: str, line: int) -> str:
+    return f"{name}, row {line:,}: a quote is not closed. Close it, or remove it."
 
 
 def _parse(body: bytes, layout: Layout) -> pa.Table:
@@ -128,13 +183,16 @@ def _parse(body: bytes, layout: Layout) -> pa.Table:
     )
 
 
-def _name_columns(data: pa.Table, names: list[str]) -> pa.Table:
+def _name_columns(data: pa.Table, names: list[str], expected: Sequence[str]) -> pa.Table:
     """Number the columns that have no name, and forget those that have no cells either."""
-    has_header = any(names)
+    has_header, wanted = any(names), set(map(fold, expected))
     kept = [
         index
         for index, name in enumerate(names)
-        if name or not has_header or not _is_empty(data.column(index)).all()
+        if name
+        or not has_header
+        or default_name(index) in wanted
+        or not _is_empty(data.column(index)).all()
     ]
     return data.select(kept).rename_columns([names[i] or default_name(i) for i in kept])
 
@@ -149,12 +207,14 @@ def _find_empty_rows(table: Table) -> Array:
     return empty
 
 
-def _is_padding(table: Table, empty: Array, content: bytes, separator: str) -> Array:
-    """Which of the empty rows are not rows of gaps: blank lines, and all after the last data."""
-    lines, mark = content.split(b"\n"), separator.encode()
-    blank = np.array([mark not in lines[number - 1] for number in table.row_numbers[empty]])
-    trailing: Array = empty == np.arange(table.n_rows - empty.size, table.n_rows)
-    return blank | trailing
+def _is_padding(table: Table, empty: Array, body: bytes, layout: Layout, is_last: bool) -> Array:
+    """Which of the empty rows are not rows of gaps: blank lines, and a run after the last data."""
+    lines, mark = body.split(b"\n"), layout.separator.encode()
+    blank: Array = np.array(
+        [mark not in lines[i] for i in table.row_numbers[empty] - layout.first_line]
+    )
+    trailing = empty == np.arange(table.n_rows - empty.size, table.n_rows)
+    return blank | trailing if is_last and (trailing & ~blank).sum() > 1 else blank
 
 
 def _skip_empty_rows(table: Table, empty: Array) -> Table:

@@ -1,5 +1,9 @@
 """The ways in which people and programs write "no value"."""
 
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,3 +28,19 @@ def is_gap(cell: str) -> bool:
 def find_gaps(text: pa.Array) -> Array:
     """Which cells of a column of numbers or dates are gaps."""
     return to_numpy(pc.is_in(pc.ascii_lower(text), value_set=_ALL_GAPS), bool)
+
+
+def missing_pattern(values: Sequence[str]) -> str:
+    """Matches the values that the user calls missing; a whole number also with zero decimals."""
+    whole = (re.fullmatch(r"(-?\d+)(\.00?)?", value) for value in values)
+    numbers = [rf"{match[1]}(?:[.,]00?)?" for match in whole if match]
+    literals = ["".join(rf"\x{{{ord(letter):x}}}" for letter in value) for value in values]
+    return "|".join(numbers + literals)
+
+
+def missing_numbers(values: Sequence[str]) -> list[float]:
+    numbers = []
+    for value in values:
+        with suppress(ValueError):
+            numbers.append(float(value.replace("−", "-")))
+    return numbers

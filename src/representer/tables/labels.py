@@ -39,7 +39,7 @@ def read_labels(table: Table, column: str) -> Labels:
     """Classes as the table has them: integers, other numbers, booleans or text."""
     column = table.find(column)
     reading = _try_numeric_labels(table, column)
-    if holds_numbers(table, column, reading) and not _spelling_matters(table, column, reading):
+    if _is_numeric(table, column, reading):
         known = ~np.isnan(check_numbers(table, column, reading))
         numbers = _exact_numbers(table, column, reading.values)
         classes, codes = np.unique(numbers, return_inverse=True)
@@ -71,6 +71,18 @@ def match_labels(table: Table, column: str, classes: Array) -> Labels:
     )
     known = ~np.isnan(codes)
     return Labels(known, classes, codes[known].astype(np.int64))
+
+
+def _is_numeric(table: Table, column: str, reading: Reading) -> bool:
+    declared = table.declared(column)
+    if declared == "number":
+        return True
+    # Two numbers are always classes. More, if declared a category, must not pass for a quantity.
+    if declared == "category":
+        numbers = np.unique(reading.values[~np.isnan(reading.values)])
+        if len(numbers) > 2 or reading.unreadable.any():
+            return False
+    return holds_numbers(table, column, reading) and not _spelling_matters(table, column, reading)
 
 
 def _try_numeric_labels(table: Table, column: str) -> Reading:

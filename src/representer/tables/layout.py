@@ -7,19 +7,24 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise, zip_longest
+from itertools import dropwhile, islice, pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
 from representer.errors import TableError
 from representer.tables.gaps import is_gap
-from representer.tables.table import fold
+from representer.tables.options import Options
+from representer.tables.table import fold, position
 
 # In order of preference when they fit equally well: a comma is also a decimal mark.
 SEPARATORS = "\t;|,"
 # Enough rows to outvote any title, and few enough to read once for each separator.
 SAMPLE_ROWS = 200
+# Spaces are also in text, so they separate cells only if nearly every row agrees.
+EVEN_SHARE = 0.9
 # A number or a date, loosely: the kind of cell that is seldom the name of a column.
 FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?[.,]?\d[-+\d.,:/' eTZ]*[%$€£)]?")
+# What stands above the real names in some published tables: X1, X2, …
+PLACEHOLDER = re.compile(r"(?i)(x|v|var|col|column|field)[_ ]?\d+")
 
 
 class Row(NamedTuple):
@@ -53,26 +58,52 @@ def default_name(index: int) -> str:
     return f"column_{index + 1}"
 
 
-def find_layout(name: str, content: bytes, expected: Sequence[str]) -> Layout:
+def find_layout(name: str, content: bytes, expected: Sequence[str], options: Options) -> Layout:
     declared = re.match(rb'(?i)"?sep=([\t -~])"?\n', content)
-    separator = declared[1].decode() if declared else _guess_separator(content)
-    rows = _sample(content, separator)[1 if declared else 0 :]
+    first_line = options.header_row or (2 if declared else 1)
+    # Nothing above that line has a say, not even an unclosed quote.
+    content = b"".join(content.split(b"\n", first_line - 1)[first_line - 1 :])
+    separator = options.separator or (
+        declared[1].decode() if declared else _guess_separator(content, expected)
+    )
+    rows = _sample(content, separator, first_line)
+    if options.header_row and (not rows or rows[0].line > first_line):
+        raise TableError(f"{name}, row {first_line:,} is empty. Pass another --header-row.")
     if not rows:
         raise TableError(f"{name} has no rows of data. Check how it was saved.")
+    if options.header_row:
+        return _under_header(separator, rows[0], rows[1:], [])
 
     guess = _count_titles(rows)
-    named = _find_names(rows, guess, expected)
+    named = None if options.header_row == 0 else _find_names(rows, guess, expected)
+    if named is None and options.header_row is None and _is_overline(rows[guess:]):
+        guess += 1
     start = guess if named is None else named
     titles, top, below = rows[:start], rows[start], rows[start + 1 :]
     notes = []
     if titles:
         notes.append(f"{name}: skipped the title above row {top.line:,}.")
-    if named is None and _is_data(top, below):
-        notes.append(f"{name} has no header, so its columns are called column_1, column_2, …")
-        return Layout(separator, [""] * len(top.cells), top.line, tuple(notes))
+    if options.header_row == 0 or (named is None and _is_data(top, below)):
+        if options.header_row is None:
+            notes.append(
+                f"{name} has no header, so its columns are called column_1, column_2, … "
+                f"If it has one, pass --header-row {top.line}."
+            )
+        # Rows of gaps may come before the first that has a value.
+        above = takewhile(
+            lambda row: row.line < top.line, split_rows(content, separator, first_line)
+        )
+        gaps = [row.line for row in above if not titles and len(row.cells) == len(top.cells)]
+        return Layout(separator, [""] * len(top.cells), min([top.line, *gaps]), tuple(notes))
     if named is None and all(map(_is_figure, top.cells)):
-        notes.append(f"{name}: took the numbers in row {top.line:,} as the names of the columns.")
+        notes.append(
+            f"{name}: took the numbers in row {top.line:,} as the names of the columns. "
+            "If they are data, pass --no-header."
+        )
+    return _under_header(separator, top, below, notes)
 
+
+def _under_header(separator: str, top: Row, below: list[Row], notes: list[str]) -> Layout:
     names = [cell.strip() for cell in top.cells]
     # Some programs end each row of data with a separator, but not the header; some the reverse.
     width = _commonest([len(row.cells) for row in below or [top]])
@@ -82,18 +113,38 @@ def find_layout(name: str, content: bytes, expected: Sequence[str]) -> Layout:
     return Layout(separator, names, top.line + header_lines, tuple(notes))
 
 
-def _sample(content: bytes, separator: str) -> list[Row]:
+def _sample(content: bytes, separator: str, first_line: int = 1) -> list[Row]:
     rows: list[Row] = []
     with suppress(csv.Error):  # reported, with its row, when the body is read
-        rows.extend(islice((r for r in split_rows(content, separator) if r.n_filled), SAMPLE_ROWS))
+        rows.extend(
+            islice(
+                (r for r in split_rows(content, separator, first_line) if r.n_filled), SAMPLE_ROWS
+            )
+        )
     return rows
 
 
-def _guess_separator(content: bytes) -> str:
+def _guess_separator(content: bytes, expected: Sequence[str]) -> str:
     """The one that cuts the most rows into the same number of cells."""
     votes = {separator: _count_even_rows(_sample(content, separator)) for separator in SEPARATORS}
+    best = max(votes, key=votes.__getitem__)
+    if not votes[best] and _is_spaced(_sample(content, " "), expected):
+        return " "
     # With no votes there is one column, and a tab is the least likely to be inside a cell.
-    return max(votes, key=votes.__getitem__)
+    return best
+
+
+def _is_spaced(rows: list[Row], expected: Sequence[str]) -> bool:
+    """Whether spaces make a table with numbers in it, rather than one column of phrases."""
+    if len(rows) < 2 or any(fold(" ".join(rows[0].cells)) == fold(name) for name in expected):
+        return False
+    width = _commonest([_reach(row) for row in rows])
+    table = list(dropwhile(lambda row: _reach(row) != width, rows))
+    is_even = sum(_reach(row) == width for row in table) >= max(2, EVEN_SHARE * len(table))
+    # Above "1 234" or "5 May 2024", a name with fewer words is the header of one column.
+    if width < 2 or not is_even or (table[0] != rows[0] and _is_data(table[0], table[1:])):
+        return False
+    return all(any(map(_is_figure, row.cells)) for row in table[1:3])
 
 
 def _count_even_rows(rows: list[Row]) -> int:
@@ -131,9 +182,13 @@ def _find_names(rows: list[Row], guess: int, expected: Sequence[str]) -> int | N
     wanted = set(map(fold, expected))
     if not wanted:
         return None
+    places = [default_name(index) for index in range(len(rows[guess].cells))]
+    is_place = len(expected) == 1 and position(expected[0], places) is not None
+    if is_place and _is_data(rows[guess], rows[guess + 1 :]):
+        return None
     if _holds(rows[guess], wanted):
         return guess
-    holders = [index for index, row in enumerate(rows) if _holds(row, wanted)]
+    holders = [index for index, row in enumerate(rows) if _holds(row, wanted) and not is_place]
     # A title may be the name of the target, and a mistaken name may be a cell of the data.
     holders = [index for index in holders if rows[index].n_filled >= min(2, rows[guess].n_filled)]
     if not holders or (len(holders) > 1 and len(wanted) == 1):
@@ -150,6 +205,14 @@ def _holds(row: Row, wanted: set[str]) -> bool:
     absent = wanted - set(map(fold, row.cells))
     unnamed = (default_name(index) for index, cell in enumerate(row.cells) if not cell.strip())
     return absent != wanted and absent.issubset(unnamed)
+
+
+def _is_overline(rows: list[Row]) -> bool:
+    """Whether the first row only numbers the columns, and the second names them."""
+    if len(rows) < 3 or any(_is_figure(cell) or is_gap(cell.strip()) for cell in rows[1].cells):
+        return False
+    n_placeholders = sum(bool(PLACEHOLDER.fullmatch(cell.strip())) for cell in rows[0].cells)
+    return n_placeholders > rows[0].n_filled / 2 and any(map(_is_figure, rows[2].cells))
 
 
 def _is_caption(rows: list[Row], index: int, width: int) -> bool:

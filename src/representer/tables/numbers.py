@@ -7,13 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from representer._types import Array
-from representer.tables._arrow import TEXT, distinct, from_numpy, matches, to_numpy
-from representer.tables.gaps import find_gaps
-from representer.tables.table import Table
+from representer.tables._arrow import TEXT, distinct, empty_as_null, from_numpy, matches, to_numpy
+from representer.tables.gaps import find_gaps, missing_numbers
+from representer.tables.table import SAMPLE_CELLS, Table, missing_in
 
-# Enough cells to see how a column is written, before paying to look at them all.
-SAMPLE_CELLS = 1000
-
+_MARK, _PERCENT = "decimal mark", "percent signs"
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
 _CURRENCY = rf"{_SPACE}*(?:(?:US|R|A|C)?\p{{Sc}}|USD|EUR|GBP|CHF|JPY){_SPACE}*"
 
@@ -41,21 +39,37 @@ def read_numbers(table: Table, column: str) -> Array:
     return check_numbers(table, column, try_numbers(table, column))
 
 
-def check_numbers(table: Table, column: str, reading: Reading) -> Array:
-    table.reject(column, reading.unreadable, "is not a number. Fix it, or leave the cell empty.")
-    table.reject(column, np.isinf(reading.values), "is infinite. Fix it, or leave the cell empty.")
-    if table.data.column(column).type == TEXT and b"%" in _characters(table.cells(column)):
-        percent = matches(table.text(column), ".*%.*")
-        plain = ~percent & (np.abs(reading.values) > 0)
-        table.reject(
-            column,
-            min(percent, plain, key=np.count_nonzero),
-            "is unlike the other cells: 12% is 0.12. Give a percent sign to all or to none.",
-        )
+def check_numbers(table: Table, column: str, reading: Reading, advice: str = "") -> Array:
+    remedy = "Fix it, or pass it to --missing."
+    table.reject(column, reading.unreadable, f"is not a number. {remedy}{advice}")
+    table.reject(column, np.isinf(reading.values), f"is infinite. {remedy}")
+    if table.data.column(column).type == TEXT:
+        _check_percent_signs(table, column, reading.values)
     return reading.values
 
 
+def _check_percent_signs(table: Table, column: str, values: Array) -> None:
+    percent = np.zeros(table.n_rows, bool)
+    if b"%" in _characters(table.cells(column)):
+        percent = matches(table.text(column), ".*%.*")
+    plain = ~percent & (np.abs(values) > 0)
+    if percent.any() or plain.any():
+        mostly = np.count_nonzero(percent) > np.count_nonzero(plain)
+        table.reject(
+            column,
+            plain if table.habits.shown.setdefault((column, _PERCENT), mostly) else percent,
+            "is unlike the other cells: 12% is 0.12. Give a percent sign to all or to none.",
+        )
+
+
 def try_numbers(table: Table, column: str) -> Reading:
+    reading = _try_cells(table, column)
+    if sentinels := missing_numbers(missing_in(table.options.missing, column)):
+        reading.values[np.isin(reading.values, sentinels)] = np.nan
+    return reading
+
+
+def _try_cells(table: Table, column: str) -> Reading:
     kind = table.data.column(column).type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         values = to_numpy(table.cells(column), np.float64, null=np.nan)
@@ -68,22 +82,33 @@ def try_numbers(table: Table, column: str) -> Reading:
         gaps = to_numpy(table.cells(column).is_null(), bool)
         return Reading(np.full(table.n_rows, np.nan), ~gaps)
 
+    mark = _decimal_mark(table, column) if kind == TEXT else "."
+    if kind == TEXT and (plain := _cast(table.cells(column), mark)) is not None:
+        return Reading(plain, np.zeros(table.n_rows, bool))
     text = table.text(column)
     filled = ~find_gaps(text)
-    cells = text if filled.all() else text.filter(from_numpy(filled))
-    mark = _decimal_mark(table, column, text) if kind == TEXT else "."
     values = np.full(table.n_rows, np.nan)
-    values[filled] = _parse(cells, mark)
+    values[filled] = _parse(text.filter(from_numpy(filled)), mark)
     return Reading(values, filled & np.isnan(values))
 
 
+def _cast(cells: pa.Array, mark: str) -> Array | None:
+    """The quick way, if every cell is a plain number or empty."""
+    if mark == ",":
+        if b"." in _characters(cells):
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    cells = empty_as_null(cells)
+    try:
+        cells[:SAMPLE_CELLS].cast(pa.float64())  # a cast that fails is slow, so fail early
+        return to_numpy(cells.cast(pa.float64()), np.float64, null=np.nan)
+    except pa.ArrowInvalid:
+        return None
+
+
 def _parse(cells: pa.Array, mark: str) -> Array:
-    if mark == ".":
-        try:
-            cells[:SAMPLE_CELLS].cast(pa.float64())  # a cast that fails is slow, so fail early
-            return to_numpy(cells.cast(pa.float64()), np.float64)
-        except pa.ArrowInvalid:
-            pass
+    if (plain_values := _cast(cells, mark)) is not None:
+        return plain_values
     spellings, index = distinct(cells)
     bare = _undress(spellings)
     readable = matches(bare, GRAMMARS[mark] + "|[-+]?inf(?:inity)?")
@@ -103,35 +128,41 @@ def _undress(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(cells, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
 
 
-def _decimal_mark(table: Table, column: str, text: pa.Array) -> str:
+def _decimal_mark(table: Table, column: str) -> str:
     """Ask the column, then the rest of the table, whether "1,234" is more than a thousand."""
-    if mark := _mark_shown(text[:SAMPLE_CELLS]):
+    if mark := table.options.decimal or table.habits.shown.get((column, _MARK)):
         return mark
-    marked = _with_marks(text)
-    if len(marked) == 0:
+    if not _may_have_marks(table.cells(column)):
         return "."
-    if mark := _mark_shown(pc.unique(_with_marks(table.whole.text(column)))):
+    text = table.text(column)
+    mark = _mark_shown(text[:SAMPLE_CELLS])
+    if mark := mark or _mark_shown(pc.unique(_with_marks(table.whole.text(column)))):
+        table.habits.learn(table.place(column), column, _MARK, mark, f"--decimal '{mark}'")
         return mark
-    if not matches(_undress(pc.unique(marked)), GRAMMARS["."]).any():  # words, not numbers
-        return "."
-    if mark := _mark_of_table(table.whole):
-        return mark
-    if table.separator not in (None, ","):
+    if not matches(_undress(pc.unique(_with_marks(text))), GRAMMARS["."]).any():
+        return "."  # words, not numbers
+    mark = _mark_of_table(table.opening)
+    if not mark and table.separator not in (None, ","):
         # Semicolons usually come with decimal commas, and tabs come with either.
         doubtful = "[.,]" if table.separator == ";" else ","
         table.reject(
             column,
             matches(text, rf"\D*\d+{doubtful}\d{{3}}\D*"),
             "may have decimals or a thousands separator, and no other cell shows which. "
-            "Write it without the separator, or with one more decimal.",
+            "Pass --decimal '.' or --decimal ','.",
         )
-    return "."
+    table.habits.assumed[column, _MARK] = mark or "."
+    return mark or "."
+
+
+def _may_have_marks(text: pa.Array) -> bool:
+    """Most columns have no point or comma, which the bytes show quickly."""
+    characters = _characters(text)
+    return b"." in characters or b"," in characters
 
 
 def _with_marks(text: pa.Array) -> pa.Array:
-    """The cells with a point or a comma. Most columns have none, which the bytes show quickly."""
-    characters = _characters(text)
-    if b"." not in characters and b"," not in characters:
+    if not _may_have_marks(text):
         return text[:0]
     return text.filter(pc.match_substring_regex(text, "[.,]"))
 
@@ -151,9 +182,8 @@ def _mark_shown(cells: pa.Array) -> str | None:
     return "." if point.sum() >= comma.sum() else ","
 
 
-def _mark_of_table(table: Table) -> str | None:
+def _mark_of_table(sample: Table) -> str | None:
     """The decimal mark on which the table's columns of numbers agree."""
-    sample = table.take(np.arange(min(table.n_rows, SAMPLE_CELLS)))
     marks = set()
     for text in (sample.text(field.name) for field in sample.data.schema if field.type == TEXT):
         mark = _mark_shown(text)

@@ -59,3 +59,9 @@ class Options:
             raise TableError(
                 f"--encoding {self.encoding!r} is not known. Try utf-8, utf-16, cp1252 or cp1250."
             ) from None
+
+
+def split_missing(entry: str) -> tuple[str, str]:
+    """The column, or "" for all of them, and the value. `=a=b` is the value `a=b` anywhere."""
+    column, equals, value = entry.partition("=")
+    return (column, value.strip()) if equals else ("", entry.strip())

@@ -8,10 +8,10 @@ import numpy as np
 from representer._types import Array
 from representer.tables._arrow import distinct
 from representer.tables.columns import CategoryColumn, Column, infer_quantity
-from representer.tables.gaps import find_gaps
+from representer.tables.gaps import find_gaps, missing_numbers
 from representer.tables.levels import find_levels
 from representer.tables.numbers import try_numbers
-from representer.tables.table import Table, quote
+from representer.tables.table import Table, missing_in, quote
 
 # Text with a new level in this share of its cells names rows; it does not group them.
 UNIQUE_SHARE = 0.9
@@ -23,12 +23,15 @@ FEWEST_IDENTIFIERS = 10
 class Schema:
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # further spellings of a gap: each VALUE, or COLUMN=VALUE
 
     def __post_init__(self) -> None:
         if not all(isinstance(c, Column) and isinstance(c.name, str) for c in self.columns):
             raise ValueError("a schema must hold named columns")
         if len({column.name for column in self.columns}) < len(self.columns):
             raise ValueError("the columns of a schema must have different names")
+        if not all(isinstance(entry, str) for entry in self.missing):
+            raise ValueError("the missing values of a schema must be text")
 
     @classmethod
     def infer(cls, table: Table, columns: Sequence[str]) -> "Schema":
@@ -38,22 +41,38 @@ class Schema:
         for name in dict.fromkeys(table.find_all(columns)):
             if quantity := infer_quantity(table, name):
                 kept.append(quantity)
-            elif _identifies_rows(table, name):
-                notes.append(f"Left out column {quote(name)}: nearly every row has its own text.")
+            elif not table.declared(name) and _identifies_rows(table, name):
+                notes.append(
+                    f"Left out column {quote(name)}: nearly every row has its own text, "
+                    "like an ID. To keep it, pass it to --category."
+                )
             elif levels := find_levels(table, name):
                 kept.append(CategoryColumn(name, levels))
-                if _is_mostly_numbers(table, name):
-                    notes.append(f"Column {quote(name)} mixes numbers and text: it is a category.")
+                if not table.declared(name) and _is_mostly_numbers(table, name):
+                    notes.append(
+                        f"Column {quote(name)} mixes numbers and text: it is a category. "
+                        "If the text marks gaps, pass it to --missing."
+                    )
             else:
                 notes.append(f"Left out column {quote(name)}: it has no values.")
-        return cls(tuple(kept), tuple(notes))
+        return cls(tuple(kept), tuple(notes), table.options.missing)
+
+    def missing_in(self, column: str) -> tuple[str, ...]:
+        """What else is a gap in this column, as the user spelled it."""
+        return missing_in(self.missing, column)
+
+    def sentinels_in(self, column: str) -> list[float]:
+        """Those of `missing_in` that are numbers."""
+        return missing_numbers(self.missing_in(column))
 
     def parse(self, table: Table) -> Array:
         """One float per cell: a number, days since 1970, or a level's code (−1 if it is new).
 
         A gap is NaN. Columns are matched by name.
         """
-        names = table.find_all([column.name for column in self.columns])
+        names = [column.name for column in self.columns]
+        table = table.with_missing(self.missing).with_zeros(names)
+        names = table.find_all(names)
         values = np.empty((table.n_rows, len(names)), order="F")  # filled and used by column
         for index, (column, name) in enumerate(zip(self.columns, names, strict=True)):
             values[:, index] = column.parse(table, name)

@@ -26,7 +26,7 @@ SENTINEL_GAP = 1.0
 def suspicions(
     table: Table, schema: Schema, values: Array, target_name: str, y: Array, is_classes: bool
 ) -> list[str]:
-    """One line for each doubt, with the flag that acts on it. `y` has a row for each of `values`."""
+    """One line for each doubt, with the flag that acts on it. `y` has the rows of `values`."""
     notes = []
     sentinels: dict[str, list[str]] = {}
     for column, x in zip(schema.columns, values.T, strict=True):

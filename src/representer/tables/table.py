@@ -1,9 +1,10 @@
 """A table's cells, and what a message needs in order to point at one."""
 
 import difflib
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,12 +13,16 @@ import pyarrow.compute as pc
 
 from representer._types import Array
 from representer.errors import TableError
-from representer.tables._arrow import TEXT, from_numpy, literal
-from representer.tables.options import TYPES, Options
+from representer.tables._arrow import TEXT, from_numpy, literal, matches
+from representer.tables.gaps import missing_pattern
+from representer.tables.habits import Habits
+from representer.tables.options import TYPES, Options, split_missing
 
 # Enough to recognise a cell or a list, and short enough to keep a message on a line or two.
 LONGEST_QUOTE = 60
 LONGEST_LIST = 8
+# Enough rows to see how a column is written, before paying to look at them all.
+SAMPLE_CELLS = 1000
 # What autocorrect makes of quotes and hyphens, and what was typed.
 TYPED = str.maketrans("‘’“”–—", "''\"\"--")
 
@@ -34,6 +39,10 @@ class Table:
     has_header: bool = True
     parent: "Table | None" = field(default=None, repr=False)
     options: Options = field(default_factory=Options, repr=False)
+    habits: Habits = field(default_factory=Habits, repr=False)
+    # For a sparse file: other names of its columns, and a pattern for those that are 0 if absent.
+    aliases: Mapping[str, str] = field(default_factory=dict, repr=False)
+    zero_columns: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         repeated = [name for name, count in Counter(self.columns).items() if count > 1]
@@ -56,6 +65,30 @@ class Table:
         """The table before any `take`. Its other rows may show how a cell is to be read."""
         return self.parent or self
 
+    @property
+    def opening(self) -> "Table":
+        """The first rows of the file, even in a later batch."""
+        rows = np.arange(min(self.whole.n_rows, SAMPLE_CELLS))
+        return self.habits.opening or replace(self.whole.take(rows), parent=None)
+
+    def with_missing(self, entries: Sequence[str]) -> "Table":
+        """The same table, with these values (`VALUE` or `COLUMN=VALUE`) as gaps too."""
+        if set(entries) <= set(self.options.missing):
+            return self
+        options = replace(self.options, missing=(*self.options.missing, *entries))
+        parent = self.parent and self.parent.with_missing(entries)
+        return replace(self, options=options, parent=parent)
+
+    def with_zeros(self, names: Sequence[str]) -> "Table":
+        """With those of these columns that a sparse file has left out."""
+        if self.zero_columns is None:
+            return self
+        data, zeros = self.data, from_numpy(np.zeros(self.n_rows))
+        for name in sorted(set(names) - set(self.columns)):
+            if re.fullmatch(self.zero_columns, name):
+                data = data.append_column(name, zeros)
+        return replace(self, data=data)
+
     def take(self, row_indices: Sequence[int] | Array) -> "Table":
         """Some of the rows, by index or by mask. They keep their row numbers."""
         rows = np.arange(self.n_rows)[row_indices]
@@ -63,11 +96,14 @@ class Table:
         return replace(self, data=data, row_numbers=self.row_numbers[rows], parent=self.whole)
 
     def find(self, name: str) -> str:
-        """The column with this name or, failing that, the one that differs in case or spacing."""
+        """The column with this name; or with it in other case or spacing; or in this place."""
+        place = position(name, self.columns)
+        if place is not None and not self._like(name):
+            return self.columns[place]
         return self.find_all([name])[0]
 
     def find_all(self, names: Sequence[str]) -> list[str]:
-        """`find` for several names, with one error for all that are absent."""
+        """The columns with these names, and one error for all that are absent."""
         exact = set(self.columns)
         found = [[name] if name in exact else self._like(name) for name in names]
         absent = [name for name, columns in zip(names, found, strict=True) if not columns]
@@ -88,10 +124,11 @@ class Table:
 
     def cells(self, column: str) -> pa.Array:
         """A column in the type that it was stored with."""
-        return self.data.column(column).combine_chunks()
+        cells = self.data.column(column)
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
     def text(self, column: str) -> pa.Array:
-        """A column as text, with no space around a cell and with "" for null."""
+        """A column as text, with no space around a cell and with "" for null or `missing`."""
         cells = self.cells(column)
         try:
             text = cells.cast(TEXT)
@@ -100,30 +137,56 @@ class Table:
                 f"{self.name}, column {quote(column)}: cells of type {quote(str(cells.type))} "
                 "cannot be used. Turn them into numbers, dates or text, or drop the column."
             ) from None
-        return pc.utf8_trim_whitespace(pc.coalesce(text, literal("")) if text.null_count else text)
+        text = pc.utf8_trim_whitespace(pc.coalesce(text, literal("")) if text.null_count else text)
+        if missing := missing_in(self.options.missing, column):
+            return pc.if_else(
+                from_numpy(matches(text, missing_pattern(missing))), literal(""), text
+            )
+        return text
+
+    def place(self, column: str, row: int = 0) -> str:
+        return f"{self.name}, row {self.row_numbers[row]:,}, column {quote(column)}"
 
     def reject(self, column: str, faulty: Array, problem: str) -> None:
         """Raise an error about the first cell that the mask marks, if it marks any."""
         if faulty.any():
             row = int(faulty.argmax())
             cell = quote(self.text(column)[row].as_py())
-            place = f"{self.name}, row {self.row_numbers[row]:,}, column {quote(column)}"
-            raise TableError(f"{place}: {cell} {problem}")
+            raise TableError(f"{self.place(column, row)}: {cell} {problem}")
 
     def _like(self, name: str) -> list[str]:
-        return [column for column in self.columns if fold(column) == fold(name)]
+        key = self.aliases.get(fold(name), fold(name))
+        return [column for column in self.columns if fold(column) == key]
 
     def _suggest(self, absent: list[str]) -> str:
         if not self.has_header:
             return (
                 f"No header was found, so its columns are {quote_all(self.columns)}. "
-                "Add a first line that names them, or use these names."
+                "Use these names, or pass --header-row if a row names the columns."
             )
         by_key = {fold(column): column for column in self.columns}
         close = [key for name in absent for key in difflib.get_close_matches(fold(name), by_key)]
         if close:
             return f"The nearest it has: {quote_all([by_key[k] for k in dict.fromkeys(close)])}."
-        return f"Its columns are {quote_all(self.columns)}."
+        listed = f"Its columns are {quote_all(self.columns)}."
+        if self.separator is None:
+            return listed
+        flag = "--separator" if len(self.columns) == 1 else "--header-row or --no-header"
+        return f"{listed} If that is wrong, pass {flag}."
+
+
+def position(name: str, columns: Sequence[str]) -> int | None:
+    """The index that "first", "last" or a number from 1 stands for, unless numbers are names."""
+    if fold(name) in ("first", "last") and columns:
+        return 0 if fold(name) == "first" else len(columns) - 1
+    is_number = re.fullmatch(r"[1-9][0-9]{0,8}", name) and int(name) <= len(columns)
+    return int(name) - 1 if is_number and not any(map(str.isdecimal, columns)) else None
+
+
+def missing_in(entries: Sequence[str], column: str) -> tuple[str, ...]:
+    """The values, among entries `VALUE` and `COLUMN=VALUE`, that are gaps in this column."""
+    pairs = map(split_missing, entries)
+    return tuple(value for name, value in pairs if not name or fold(name) == fold(column))
 
 
 def fold(text: str) -> str:

@@ -1,0 +1,82 @@
+"""Read what comes in typed columns: Parquet files, and pandas, Polars and Arrow tables."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from representer.errors import TableError
+from representer.tables._arrow import TEXT
+from representer.tables.sources import Source, damaged
+from representer.tables.table import Table
+
+# A data frame has no file name to go by in messages.
+FRAME_NAME = "the table"
+# Without a buffer Arrow holds a whole row group, and that may be the whole file.
+BUFFER_BYTES = 1 << 18
+
+
+def read_frame(frame: Any) -> Table:
+    return _from_arrow(FRAME_NAME, _frame_to_arrow(frame))
+
+
+def read_parquet(source: Source, batch_rows: int | None) -> Iterator[Table]:
+    import pyarrow.parquet as pq  # slow to import, and most tables are text
+
+    first_row = 1
+    try:
+        with pa.OSFile(str(source.path)) if source.path else pa.BufferReader(source.content()) as f:
+            file = pq.ParquetFile(f, buffer_size=BUFFER_BYTES, pre_buffer=False)
+            for part in file.iter_batches(batch_rows) if batch_rows else [file.read()]:
+                data = pa.Table.from_batches([part]) if batch_rows else part
+                data.validate(full=True)
+                # pandas saves an unnamed index as a column, which the frame itself does not have.
+                index = [name for name in data.column_names if name.startswith("__index_level_")]
+                yield _from_arrow(source.name, data.drop_columns(index), first_row)
+                first_row += data.num_rows
+    except (pa.ArrowException, OSError, UnicodeError):
+        raise damaged(source.name, "Parquet") from None
+
+
+def _frame_to_arrow(frame: Any) -> pa.Table:
+    pandas = sys.modules.get("pandas")  # whoever holds a pandas frame has imported pandas
+    if pandas and isinstance(frame, pandas.DataFrame):
+        columns = [_series_to_arrow(series) for _, series in frame.items()]
+        return pa.table(columns, names=[str(name) for name in frame.columns])
+    try:
+        return pa.RecordBatchReader.from_stream(frame).read_all()
+    except (TypeError, pa.ArrowException):
+        raise TableError(
+            f"A {type(frame).__name__} cannot be read as a table. "
+            "Pass a path, or a pandas, Polars or Arrow table."
+        ) from None
+
+
+def _series_to_arrow(series: Any) -> pa.Array:
+    with suppress(pa.ArrowException, TypeError, OverflowError):
+        array = pa.array(series, from_pandas=True)
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
+            return array
+    # Mixed types, and pandas' own such as intervals, are read as they would be from a CSV file.
+    cells = zip(series, series.isna(), strict=True)
+    return pa.array([None if gap else str(cell) for cell, gap in cells], TEXT)
+
+
+def _from_arrow(name: str, data: pa.Table, first_row: int = 1) -> Table:
+    plain = pa.table([_plain(column) for column in data.columns], names=data.column_names)
+    return Table(name, plain, first_row + np.arange(data.num_rows))
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Undo the storage formats that say nothing about what the cells mean."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        values = TEXT if pa.types.is_string_view(kind.value_type) else kind.value_type
+        with suppress(pa.ArrowNotImplementedError):  # refused later, if the column is used
+            return _plain(column.cast(pa.dictionary(kind.index_type, values)).cast(values))
+    if pa.types.is_string(kind) or pa.types.is_string_view(kind):
+        return column.cast(TEXT)
+    return column

@@ -1,0 +1,30 @@
+"""What earlier batches of a file have shown about how it is written.
+
+A batch that is too ambiguous to show its decimal mark, say, is read on an assumption. If a later
+batch shows the assumption to be wrong, rows have already been misread, and reading must stop.
+"""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from representer.errors import TableError
+
+if TYPE_CHECKING:
+    from representer.tables.table import Table
+
+
+@dataclass
+class Habits:
+    """Keys are a column's name and the matter in question."""
+
+    shown: dict[tuple[str, str], Any] = field(default_factory=dict)
+    assumed: dict[tuple[str, str], Any] = field(default_factory=dict)
+    opening: "Table | None" = None  # the first rows of the file
+
+    def learn(self, place: str, column: str, matter: str, answer: Any, flag: str) -> None:
+        if self.assumed.get((column, matter), answer) != answer:
+            raise TableError(
+                f"{place}: only this far down does the file show its {matter}, "
+                f"and the rows above were read the other way. Pass {flag}."
+            )
+        self.shown[column, matter] = answer

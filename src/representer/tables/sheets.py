@@ -1,0 +1,128 @@
+"""Read a sheet of an Excel or ODS workbook, by the same rules as the text that it would export."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+
+from representer.errors import TableError
+from representer.tables._arrow import from_numpy
+from representer.tables.delimited import read_delimited
+from representer.tables.layout import SAMPLE_ROWS
+from representer.tables.options import Options
+from representer.tables.sources import DAMAGE, ZIP_SIGNATURE, Source, check_unpacked_size, damaged
+from representer.tables.table import Table, fold, quote, quote_all
+
+# A sheet is held as a full rectangle, so one cell in a far corner could exhaust memory.
+MOST_CELLS = 100_000_000
+_FAR_COLUMN = re.compile(rb'<(?:\w+:)?c r="([A-Z]{2,3})\d+"[^>/]*>')
+_FAR_ROW = re.compile(rb'<(?:\w+:)?c r="[A-Z]+(\d{4,})"[^>/]*>')
+
+
+def read_sheet(source: Source, expected: Sequence[str], scoring: bool, options: Options) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook  # most tables are text
+
+    content = source.content()
+    try:
+        if content.startswith(ZIP_SIGNATURE):
+            _check_size(source.name, content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheet = _choose_sheet(source.name, book, expected, options.sheet)
+        rows, n_above = sheet.to_python(), sheet.start[0] if sheet.start else 0
+    except TableError:
+        raise
+    except (CalamineError, RuntimeError, *DAMAGE):
+        raise TableError(
+            f"{damaged(source.name, 'Excel or ODS')} If it has a password, remove that."
+        ) from None
+
+    text = io.StringIO()
+    text.write("\n" * n_above)  # so that lines are numbered as the sheet's rows are
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_spell, r) for r in rows)
+    blocks = iter([text.getvalue().encode() or b"\n"])
+    (table,) = read_delimited(
+        source.name, blocks, expected, scoring, replace(options, separator="\t")
+    )
+    if len(book.sheet_names) > 1 and options.sheet is None:
+        note = f"{source.name}: read the sheet {quote(sheet.name)}. For another, pass --sheet."
+        table = replace(table, notes=(note, *table.notes))
+    return _restore_numbers(table, [rows[number - 1 - n_above] for number in table.row_numbers])
+
+
+def _check_size(name: str, content: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_unpacked_size(name, sum(part.file_size for part in archive.infolist()))
+        for part in archive.infolist():
+            xml = archive.read(part)  # fails if the size was understated
+            if not (columns := set(_FAR_COLUMN.findall(xml))):
+                continue
+            width = max(_column_number(letters) for letters in columns)
+            if width * max(map(int, _FAR_ROW.findall(xml)), default=0) > MOST_CELLS:
+                raise TableError(
+                    f"{name} has a sheet that spans more than {MOST_CELLS:,} cells, which is the "
+                    "limit. Delete any stray cells far from the table, or save it as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum(int(26**place) * (code - ord("@")) for place, code in enumerate(reversed(letters)))
+
+
+def _choose_sheet(name: str, book: Any, expected: Sequence[str], wanted: str | int | None) -> Any:
+    """The one asked for; or else the only one that has the expected names, or holds a table."""
+    names = book.sheet_names
+    if wanted is not None:
+        by_key = {str(n): title for n, title in enumerate(names, 1)} | {fold(t): t for t in names}
+        if fold(str(wanted)) not in by_key:
+            raise TableError(
+                f"{name} has no sheet {quote(str(wanted))}. Give --sheet one of {quote_all(names)}."
+            )
+        return book.get_sheet_by_name(by_key[fold(str(wanted))])
+
+    shown = [m.name for m in book.sheets_metadata if str(m.visible).endswith(".Visible")]
+    sheets = [book.get_sheet_by_name(title) for title in shown or names]
+    if not sheets:
+        raise damaged(name, "Excel or ODS")
+    sheets = [sheet for sheet in sheets if sheet.start] or sheets[:1]
+    sheets = [sheet for sheet in sheets if _has_names(sheet, expected)] or sheets
+    sheets = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets
+    if len(sheets) > 1:
+        titles = quote_all([sheet.name for sheet in sheets])
+        raise TableError(f"{name} has tables in the sheets {titles}. Choose one with --sheet.")
+    return sheets[0]
+
+
+def _has_names(sheet: Any, expected: Sequence[str]) -> bool:
+    wanted = set(map(fold, expected))
+    rows = sheet.to_python(nrows=SAMPLE_ROWS) if wanted else []
+    return any(wanted <= {fold(_spell(cell)) for cell in row} for row in rows)
+
+
+def _spell(cell: Any) -> str:
+    if isinstance(cell, timedelta):
+        cell = cell / timedelta(days=1)
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return " ".join(cell.splitlines()) if isinstance(cell, str) else str(cell)
+
+
+def _restore_numbers(table: Table, rows: list[list[Any]]) -> Table:
+    """Give back their type to columns of fractions, so that no decimal mark is ever guessed."""
+    data = table.data
+    by_text = {
+        tuple(map(_spell, cells)): cells
+        for cells in zip(*rows, strict=True)
+        if any(type(cell) is float and cell % 1 for cell in cells)
+        and all(type(cell) in (float, int) or cell == "" for cell in cells)
+    }
+    for index, name in enumerate(table.columns if by_text else ()):
+        if cells := by_text.get(tuple(table.cells(name).to_pylist())):
+            numbers = np.array([np.nan if cell == "" else cell for cell in cells], np.float64)
+            data = data.set_column(index, name, from_numpy(numbers))
+    return replace(table, data=data, separator=None)

@@ -1,0 +1,30 @@
+"""The command that writes a model's report."""
+
+from typing import Any
+
+import click
+
+from representer.cli.output import tell
+from representer.cli.paths import check_output, load_model
+from representer.cli.reading import reading_flags
+
+
+@click.command()
+@click.argument("model")
+@click.argument("table")
+@click.option("-o", "--output", required=True, metavar="PAGE.html", help="Where to write the page.")
+@reading_flags
+def report(model: str, table: str, output: str, reading: dict[str, Any]) -> None:
+    """Judge MODEL on a TABLE that has its target, in one HTML page."""
+    check_output(output, model, table)
+    loaded = load_model(model)
+    from representer.report.evidence import Evidence
+    from representer.report.page import training_share, write_page
+
+    evidence = Evidence.gather(loaded, table, **reading)
+    write_page(evidence, output)
+    if share := training_share(evidence):
+        tell(
+            f"Warning: about {share:.0%} of these rows are training rows, which flatter the model."
+        )
+    tell(f"Wrote {output}")

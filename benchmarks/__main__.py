@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import FOLDER, SETTINGS
 from benchmarks.measure import THREADS
 
-SUITES = ["fixed", "scale", "spline", "svm", "regression", "anova", "boost"]
+SUITES = ["fixed", "scale", "spline", "svm", "regression", "scoring", "anova", "boost"]
 
 
 def main() -> None:

@@ -45,7 +45,7 @@ def test_the_main_job_on_the_bank_file(run, shared):
 
     assert run("predict", "m", table, "-o", "scores.csv")[0] == 0
     scores = pd.read_csv("scores.csv", converters={"p_no": float, "p_yes": float})
-    assert list(scores) == ["prediction", "p_no", "p_yes"]
+    assert list(scores) == ["prediction", "p_no", "p_yes", "flags"]
     assert_array_equal(scores[["p_no", "p_yes"]], rp.load("m").predict_proba(table))
     assert len(scores) == 41_188
 
@@ -133,3 +133,41 @@ def test_scoring_never_imports_scikit_learn_or_pandas(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "numpy" in imported
     assert not imported & {"sklearn", "pandas"}
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "n_rows", "beats"),
+    [
+        ("default of credit card clients.xlsx", "default payment next month", 30_000, ("auc", 0.7)),
+        ("adult-test.csv", "last", 16_281, ("auc", 0.85)),
+        ("AirQualityUCI.csv", "C6H6(GT)", 9_357, ("r2", 0.9)),
+        ("credit-g.arff", "class", 1_000, ("auc", 0.65)),
+        ("hypothyroid.arff", "Class", 3_772, None),
+        ("labor.arff", "class", 57, ("auc", 0.65)),
+        ("ijcnn1.trn.bz2", "target", 49_990, ("auc", 0.85)),
+    ],
+)
+def test_every_file_as_it_was_sent_fits_and_scores(run, shared, name, target, n_rows, beats):
+    table = shared / "files" / name
+    assert run("fit", table, "--target", target, "--max-points", 30, "-o", "m")[0] == 0
+    assert run("predict", "m", table, "-o", "s.parquet")[0] == 0
+    summary = rp.load("m").summary
+    assert summary.n_rows == len(pd.read_parquet("s.parquet")) == n_rows
+    assert beats is None or summary.quality.model[beats[0]] > beats[1]
+
+
+def test_scoring_keeps_ids_as_text_and_warns_of_strange_rows(run, tmp_path):
+    loans(300).to_csv("t.csv", index=False)
+    controls = ["--positive", "bad", "--scorecard", "20", "600", "50", "--costs", "1", "5"]
+    assert (
+        "positive class is bad"
+        in run("fit", "t.csv", "--target", "outcome", *controls, "-o", "m")[1]
+    )
+    (tmp_path / "new.csv").write_text("id;JOB;age;income\n007;nurse;40;2e4\n=1+1;pilot;400;2e4\n")
+    code, out, err = run("predict", "m", "new.csv", "--keep", "id", "-o", "s.csv")
+    scores = pd.read_csv("s.csv", dtype=str)
+    assert list(scores) == ["id", "prediction", "p_bad", "p_good", "points", "decision", "flags"]
+    assert scores["id"].tolist() == ["007", "'=1+1"]
+    assert scores["flags"].tolist() == ["ok", "far age; unseen job"]
+    assert (code, out) == (0, "")
+    assert "unseen job (1)" in err

@@ -130,7 +130,7 @@ def test_the_task_is_guessed_from_the_target_and_can_be_overridden():
     assert as_classes.classes_.tolist() == [1, 2, 3]
     assert "--task regression" in as_classes.summary.notes[0]
     as_quantity = rp.fit(table, "grade", task="regression")
-    assert list(as_quantity.score_columns(table)) == ["prediction"]
+    assert list(as_quantity.score_columns(table)) == ["prediction", "flags"]
     with pytest.raises(rp.RepresenterError, match="no probabilities"):
         as_quantity.predict_proba(table)
     with pytest.raises(rp.RepresenterError, match='column "job"'):
@@ -174,3 +174,20 @@ def test_a_monotone_column_stays_monotone_through_the_refit():
 def test_a_constraint_that_cannot_hold_is_named(options, message):
     with pytest.raises(rp.RepresenterError, match=message):
         rp.fit(loans(100), "outcome", **options)
+
+
+@pytest.mark.parametrize("method", ["ivm", "anova"])
+def test_one_row_scores_as_it_does_in_a_table(method):
+    table = loans(400).assign(wild=lambda t: np.exp(t.age / 4), same=1)
+    table.loc[::17, "job"] = None
+    model = rp.fit(table, "outcome", method=method)
+    table.loc[1:2, "job"] = ["pilot", " NURSE"]
+    expected = model.predict_proba(table[:60])
+    for alone in (
+        table[:60].to_dict("records"),
+        [table[i : i + 1] for i in range(60)],
+        [pl.from_pandas(table[i : i + 1]) for i in range(60)],
+    ):
+        assert_allclose([model.predict_proba(row)[0] for row in alone], expected, atol=1e-12)
+    with pytest.raises(rp.RepresenterError, match='column "age"'):
+        model.predict(table.iloc[0].to_dict() | {"age": np.inf})

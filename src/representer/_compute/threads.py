@@ -88,10 +88,10 @@ def using(n_jobs: int | None) -> Iterator[None]:
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`function` of each item, in order. The caller works too, so Ctrl-C lands between items."""
     threads = getattr(_pool.local, "threads", None)
-    if threads is None:
+    if threads is None and len(items) > 1:
         with using(None):
             return parallel_map(function, items)
-    if threads == 1 or len(items) < 2:
+    if threads in (None, 1) or len(items) < 2:
         return [function(item) for item in items]
 
     results: list[Any] = [None] * len(items)
@@ -112,7 +112,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         finally:
             _pool.local.failed = None
 
-    helpers = [_pool.workers.submit(drain) for _ in range(min(threads, len(items)) - 1)]
+    helpers = [_pool.workers.submit(drain) for _ in range(min(threads or 1, len(items)) - 1)]
     try:
         drain()
         wait([helper for helper in helpers if not helper.cancel()])

@@ -29,6 +29,14 @@ _SOURCES = {
     "validation": "On the {:,} validation rows. They chose the settings, so this is optimistic:",
     "training": "On the {:,} training rows, as too few could be held out. This is optimistic:",
 }
+_CONTROLS = {
+    "positive": "the positive class is {}",
+    "weight": "weights from {}",
+    "offset": "offset from {}",
+    "base_rate": "shifted to a base rate of {:.4g} (the figures below are before that)",
+    "scorecard": "{0[points]:g} points at odds of {0[odds]:g} to 1, and {0[pdo]:g} to double them",
+    "threshold": "decides positive from a probability of {:.4g}",
+}
 _SYMBOLS = {"gamma": "γ", "lam": "λ"}
 _MOST_NAMES = 30
 _ROUGH_ROWS = 200
@@ -64,6 +72,7 @@ def describe(facts: dict[str, Any]) -> str:
         "terms": _names(facts.get("terms", [])),
         **sizes,
         "settings": ", ".join([*settings, f"seed {facts['seed']}"]),
+        "controls": "; ".join(_controls(facts["controls"])),
     }
     lines = [f"{_METHODS[facts['method']]} for {facts['target']}"]
     for name, text in fields.items():
@@ -90,6 +99,10 @@ def _setting(name: str, value: Any) -> str:
     return f"{_SYMBOLS.get(name, name.replace('_', ' '))} = {value:.3g}"
 
 
+def _controls(controls: dict[str, Any]) -> list[str]:
+    return [form.format(controls[name]) for name, form in _CONTROLS.items() if name in controls]
+
+
 def _names(names: list[Any]) -> str:
     rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(map(str, names[:_MOST_NAMES])) + rest
@@ -99,6 +112,8 @@ def _quality(quality: dict[str, Any]) -> list[str]:
     shown = [(key, *_MEASURES[key]) for key in quality["model"]]
     baseline = "linear regression" if "rmse" in quality["model"] else "logistic regression"
     lines = [_SOURCES[quality["source"]].format(quality["n_rows"])]
+    if quality["how"]:
+        lines.append(f"  They are {quality['how']}.")
     lines.append(" " * 22 + "".join(f"{title:>12}" for _, title, _ in shown))
     for name, row in {
         "this model": quality["model"],

@@ -1,17 +1,24 @@
 """`rp.fit`: read, encode, tune, judge on rows that chose nothing, and refit on every row."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 from representer._compute.threads import using
 from representer.errors import RepresenterError
-from representer.model.examples import Examples, Prepared, prepare
-from representer.model.methods import METHODS
+from representer.model.controls import Controls
+from representer.model.examples import Examples
+from representer.model.flags import Extent
+from representer.model.methods import METHODS, Fitted
 from representer.model.model import Model
-from representer.model.quality import baseline_quality, measure
+from representer.model.posing import Posing
+from representer.model.preparing import Holdout, Prepared, prepare
+from representer.model.progress import Progress
+from representer.model.quality import fit_baseline, measure
+from representer.model.reference import Baseline, Reference
 from representer.model.request import Request, request_for
+from representer.model.risk import RiskOptions, at_base_rate
 from representer.model.summary import Quality, Summary
 from representer.model.target import Target
 from representer.model.tuning import Tuner
@@ -29,22 +36,36 @@ def fit(
     increasing: str | Sequence[str] = (),
     decreasing: str | Sequence[str] = (),
     validation: Any = None,
+    by_time: str | None = None,
+    by_group: str | None = None,
+    weight: str | None = None,
+    offset: str | None = None,
+    positive: Any = None,
+    base_rate: float | None = None,
+    scorecard: Sequence[float] | None = None,
+    costs: Sequence[float] | None = None,
     max_points: int | None = None,
     max_time: float | None = None,
     n_jobs: int | None = None,
     random_state: int = 0,
     progress: Callable[[float, str], None] | None = None,
 ) -> Model:
-    """Fit a tuned model of `target` on a table's other columns.
+    """Fit a tuned model of `target` on a table's other columns. See docs/commands.md.
 
     Parameters
     ----------
-    table, validation : a path, or a pandas, Polars or Arrow table
+    table, validation : a path, a pandas, Polars or Arrow table, or the result of `read_table`
         With `validation`, its rows choose the settings and give the quality figures.
     method : "ivm", "klr", "svm", "anova", "spline" or "boost"
     task : "classification" or "regression", in place of the guess from the target's values
     drop : names of columns to leave out
     increasing, decreasing : with "anova", columns with which the score may only rise, or only fall
+    by_time, by_group : a column by which to hold rows out: the latest, or whole groups
+    weight, offset : a column of row weights, and one that is added to the score
+    positive : the class that is the event, such as a default
+    base_rate : that class's true share, if the table oversamples it
+    scorecard : (PDO, points, odds), to add a `points` column to the scores
+    costs : (of a false alarm, of a miss), to add a `decision` column to the scores
     max_points : the most points that the model may keep
     max_time : seconds after which the best model so far is returned
     n_jobs : threads, by default as many as BLAS may use
@@ -52,81 +73,101 @@ def fit(
     progress : called with a rough share of the work done, and a line of status
     """
     _check_options(method, task, max_points, max_time, random_state)
-    target, deadline, bar = str(target), Deadline(max_time), _Progress(progress)
+    target, seed, deadline, bar = (
+        str(target),
+        int(random_state),
+        Deadline(max_time),
+        Progress(progress),
+    )
     with using(n_jobs), listening(bar.status):
         bar.step(0.0, "Reading")
         source = read_table(table, [target])
-        given = None if validation is None else read_table(validation, [target])
-        goal = Target.infer(source, target, task)
-        data = prepare(source, goal, _names(drop), given, random_state)
-        request = request_for(
-            method, goal, data.schema, source, max_points, _names(increasing), _names(decreasing)
+        holdout = Holdout(
+            None if validation is None else read_table(validation, [target]), by_time, by_group
         )
-        judging = data.judging if data.judging.n_rows else data.tuning
+        goal = Target.infer(source, target, task)
+        controls = RiskOptions(positive, weight, offset, base_rate, scorecard, costs).controls(
+            source, goal.classes
+        )
+        data = prepare(source, goal, _names(drop), controls, holdout, seed)
+        directions = _names(increasing), _names(decreasing)
+        request = request_for(method, goal, data.schema, source, controls, max_points, *directions)
+        posing = Posing.of(data.tuning, request.n_classes, offset is not None)
+        scaling = None if method == "anova" else data.scaling  # Its terms take columns as they are.
+
+        def posed(rows: Examples) -> Examples:
+            return posing.posed(rows.scaled(scaling))
 
         bar.step(0.05, "Fitting the baseline")
-        baseline = baseline_quality(data.tuning, judging, data.scaling, request.n_classes, max_time)
-        scaling = None if method == "anova" else data.scaling  # Its terms take columns as they are.
-        units = _Units() if request.n_classes else _Units.of(data.tuning)
-        chooser = None if given is None else units.standard(data.judging.scaled(scaling))
-        rows = units.standard(data.tuning.scaled(scaling))
-        tuned = METHODS[method](Tuner(rows, chooser, random_state, deadline, bar.fit), request)
-        scores = units.restored(tuned.fitted.function)(judging.scaled(scaling).X)
-        estimates = tuned.fitted.link.probabilities(scores) if request.n_classes else scores
-
+        baseline = fit_baseline(data.tuning, data.scaling, posing, max_time)
+        choosing = data.choosing and posed(data.choosing)
+        tuned = METHODS[method](
+            Tuner(posed(data.fitting), choosing, seed, deadline, bar.fit), request
+        )
+        judged = tuned.fitted if data.fitting is data.tuning else tuned.refit(posed(data.tuning))
         bar.step(0.92, "Refitting on every row")
-        final = tuned.refit(units.standard(data.everything.scaled(scaling)))
+        final = tuned.refit(posed(data.everything))
 
-    summary = Summary(
-        table=source.name,
-        n_rows=data.everything.n_rows,
-        n_rows_without_target=data.n_rows_without_target,
-        seed=int(random_state),
-        settings=final.settings | _directions(data, request),
-        path={name: column for name, column in tuned.path.items() if name != "support"},
-        quality=Quality(
-            _source(data, given is not None), judging.n_rows, measure(estimates, judging), baseline
-        ),
-        timed_out=deadline.reached,
-        notes=data.notes,
+        def model_of(fitted: Fitted, summary: Any = None) -> Model:
+            function = posing.restored(fitted.function)
+            return Model(
+                method,
+                goal.name,
+                goal.classes,
+                data.schema,
+                scaling,
+                function,
+                fitted.link,
+                summary,
+            )
+
+        summary = Summary(
+            table=source.name,
+            n_rows=data.everything.n_rows,
+            n_rows_without_target=data.n_rows_without_target,
+            seed=seed,
+            settings=final.settings | _directions(data, request, controls),
+            path={name: column for name, column in tuned.path.items() if name != "support"},
+            quality=_quality(model_of(judged), baseline, data, holdout),
+            timed_out=deadline.reached,
+            notes=data.notes,
+        )
+        return _finished(model_of(final, summary), controls, baseline, data.everything)
+
+
+def _quality(model: Model, baseline: Baseline, data: Prepared, holdout: Holdout) -> Quality:
+    rows = data.judging if data.judging.n_rows else data.tuning
+    offset = rows.offset if rows.offset.any() else 0.0
+    ours = measure(model._estimates(model._scores(rows.X, offset)), rows)
+    theirs = measure(baseline.estimates(baseline.scores(rows.X) + offset), rows)
+    if holdout.table is not None:
+        return Quality("validation", rows.n_rows, ours, theirs)
+    how = None
+    if holdout.column is not None:
+        how = (
+            f"{'the latest by' if holdout.by_group is None else 'whole groups of'} {holdout.column}"
+        )
+    return Quality(
+        "held-out" if rows is data.judging else "training", rows.n_rows, ours, theirs, how
     )
-    function = units.restored(final.function)
-    return Model(
-        method, goal.name, goal.classes, data.schema, scaling, function, final.link, summary
-    )
 
 
-def _directions(data: Prepared, request: Request) -> dict[str, list[str]]:
-    named = {
-        word: [
-            data.schema.columns[j].name for j, given in request.directions.items() if given == sign
-        ]
-        for word, sign in (("increasing", 1), ("decreasing", -1))
-    }
-    return {word: names for word, names in named.items() if names}
+def _finished(model: Model, controls: Controls, baseline: Baseline, rows: Examples) -> Model:
+    """With its controls in force, and what it needs to judge later rows."""
+    model = replace(model, controls=at_base_rate(controls, rows.y, rows.weight))
+    baseline = replace(baseline, intercept=baseline.intercept + model.controls.shift)
+    estimates = model._estimates(model._scores(rows.X, rows.offset))
+    headline = Reference.headline(estimates, controls.positive)
+    reference = Reference.of(model.schema, rows.X, rows.weight, baseline, headline)
+    return replace(model, reference=reference, extent=Extent.of(model.schema, rows.X))
 
 
-@dataclass(frozen=True)
-class _Units:
-    """A quantity is fitted in standard units, so that ε and the search for λ suit any table."""
-
-    mean: float = 0
-    spread: float = 1
-
-    @classmethod
-    def of(cls, rows: Examples) -> "_Units":
-        y = rows.copies()[1]
-        return cls(float(y.mean()), float(y.std()) or 1.0)
-
-    def restored(self, function: Any) -> Any:
-        return function if self == _Units() else function.rescaled(self.spread, self.mean)
-
-    def standard(self, rows: Examples) -> Examples:
-        return rows if self == _Units() else replace(rows, y=(rows.y - self.mean) / self.spread)
-
-
-def _source(data: Prepared, has_validation: bool) -> Any:
-    return "validation" if has_validation else "held-out" if data.judging.n_rows else "training"
+def _directions(data: Prepared, request: Request, controls: Controls) -> dict[str, list[str]]:
+    named: dict[str, list[str]] = {}
+    for place, sign in request.directions.items():
+        word = "increasing" if sign == controls.sign else "decreasing"
+        named.setdefault(word, []).append(data.schema.columns[place].name)
+    return named
 
 
 def _names(names: str | Sequence[str]) -> list[str]:
@@ -146,22 +187,3 @@ def _check_options(method: str, task: Any, max_points: Any, max_time: Any, seed:
         raise RepresenterError(f"max_time must be a number of seconds, not {max_time!r}.")
     if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
         raise RepresenterError(f"The seed must be a whole number from 0 to 2³² − 1, not {seed!r}.")
-
-
-class _Progress:
-    """The number of fits is not known ahead, so each closes a part of the distance that is left."""
-
-    def __init__(self, callback: Callable[[float, str], None] | None) -> None:
-        self.callback = callback or (lambda share, status: None)
-        self.share, self.ceiling, self.title = 0.0, 0.0, ""
-
-    def step(self, share: float, title: str, ceiling: float = 0.0) -> None:
-        self.share, self.ceiling, self.title = max(share, self.share), ceiling, title
-        self.callback(self.share, title)
-
-    def fit(self, is_trial: bool) -> None:
-        self.step(*((0.1, "Choosing the width", 0.5) if is_trial else (0.5, "Fitting", 0.92)))
-
-    def status(self, status: str) -> None:
-        self.share += max(0.0, self.ceiling - self.share) / 25
-        self.callback(self.share, f"{self.title}: {status}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.base import clone
 from representer import estimators
 from representer.losses import Deviance, OneVersusRest, Squared
 from representer.model.examples import Examples
+from representer.model.posing import DevianceWithOffset
 from representer.model.request import Request
 from representer.model.tuning import Tuner, validation_loss
 from representer.solvers.anova import AnovaOptions, solve_anova
@@ -33,6 +35,7 @@ class Fitted:
     @classmethod
     def of(cls, estimator: Any, **settings: Any) -> "Fitted":
         link = getattr(estimator, "votes_", None) or estimator.loss_
+        link = Deviance() if isinstance(link, DevianceWithOffset) else link
         function = estimator.expansion_ if hasattr(estimator, "expansion_") else estimator.function_
         kernel = {} if settings else {"kernel": "radial", **asdict(estimator.kernel)}
         return cls(function, link, settings or kernel | {"lam": estimator.lam_})
@@ -57,7 +60,7 @@ def ivm(tuner: Tuner, request: Request) -> Tuned:
 def klr(tuner: Tuner, request: Request) -> Tuned:
     """The import vector machine chooses the width and λ, at a small part of the cost."""
     guide = _best_ivm(tuner, request)
-    kind = estimators.KernelLogisticRegression if request.n_classes else estimators.KernelRegressor
+    kind = _kind(request, estimators.KernelLogisticRegression, estimators.KernelRegressor)
     return _twice(tuner, kind(guide.kernel, lam=guide.lam_, tol=1e-6), Fitted.of, guide.path_)
 
 
@@ -99,10 +102,15 @@ def anova(tuner: Tuner, request: Request) -> Tuned:
     options = AnovaOptions(categorical=request.categorical, directions=request.directions)
 
     def data(rows: Examples) -> tuple[Any, Any, Any]:
-        return rows.X, 2.0 * rows.y - 1 if count == 2 else rows.y, rows.weight
+        return (
+            rows.X,
+            2.0 * rows.y - 1 if count == 2 and not request.has_offset else rows.y,
+            rows.weight,
+        )
 
     tuner.on_fit(False)
-    solution = solve_anova(*data(tuner.rows), link, options, tuner.deadline.part(_MOST_TIME))
+    loss = DevianceWithOffset() if request.has_offset else link
+    solution = solve_anova(*data(tuner.rows), loss, options, tuner.deadline.part(_MOST_TIME))
     settings = {"order": options.order}
     return Tuned(
         Fitted(solution.terms(), link, settings),
@@ -110,10 +118,14 @@ def anova(tuner: Tuner, request: Request) -> Tuned:
     )
 
 
+def _kind(request: Request, classifier: Any, regressor: Any) -> Any:
+    if request.has_offset:
+        return partial(regressor, loss=DevianceWithOffset())
+    return classifier if request.n_classes else regressor
+
+
 def _best_ivm(tuner: Tuner, request: Request) -> Any:
-    kind = (
-        estimators.ImportVectorClassifier if request.n_classes else estimators.ImportVectorRegressor
-    )
+    kind = _kind(request, estimators.ImportVectorClassifier, estimators.ImportVectorRegressor)
     limit = min(request.max_points or _TRIAL_POINTS, _TRIAL_POINTS)
     best = tuner.best_trial(kind(max_points=limit), _TRIAL_ROWS)
     had_room = best.n_points_ < limit or limit == request.max_points

@@ -8,7 +8,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
 from representer._types import Array
+from representer.estimators import ImportVectorRegressor
 from representer.model.examples import Examples
+from representer.model.posing import DevianceWithOffset, Posing
+from representer.model.reference import Baseline
 from representer.tables import Scaling
 
 # A linear model has learnt what it can from this many rows, and more would slow the whole job.
@@ -17,16 +20,25 @@ _BASELINE_ROWS = 50_000
 _ROWS_PER_SECOND = 2_000
 
 
-def baseline_quality(
-    training: Examples, judging: Examples, scaling: Scaling, n_classes: int, max_time: float | None
-) -> dict[str, float]:
+def fit_baseline(
+    training: Examples, scaling: Scaling, posing: Posing, max_time: float | None
+) -> Baseline:
     seconds = np.inf if max_time is None else max(1, max_time)
     rows = training.at_most(int(min(_BASELINE_ROWS, _ROWS_PER_SECOND * seconds))).scaled(scaling)
-    linear = LogisticRegression(max_iter=300) if n_classes else Ridge()
+    if not posing.n_classes:
+        linear = Ridge().fit(rows.X, rows.y - rows.offset, rows.weight)
+        return Baseline(scaling, linear.coef_, float(linear.intercept_), 0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        linear.fit(rows.X, rows.y, rows.weight)
-    X = scaling.transform(judging.X)
-    return measure(linear.predict_proba(X) if n_classes else linear.predict(X), judging)
+        if (
+            posing.has_offset
+        ):  # scikit-learn's has none. The linear kernel at C = 1 is the same model.
+            ours = ImportVectorRegressor("linear", loss=DevianceWithOffset(), lam=0.5, stop=None)
+            f = ours.fit(rows.X, posing.posed(rows).y, rows.weight).expansion_
+            return Baseline(scaling, f.coef @ f.points, f.intercept, 2)
+        linear = LogisticRegression(max_iter=300).fit(rows.X, rows.y, rows.weight)
+    if posing.n_classes == 2:
+        return Baseline(scaling, linear.coef_[0], float(linear.intercept_[0]), 2)
+    return Baseline(scaling, linear.coef_.T, linear.intercept_, posing.n_classes)
 
 
 def measure(estimates: Array, rows: Examples) -> dict[str, float]:

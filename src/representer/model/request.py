@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from representer.errors import RepresenterError
+from representer.model.controls import Controls
 from representer.model.target import Target
 from representer.tables import CategoryColumn, Schema, Table
 from representer.tables.table import quote
@@ -14,6 +15,7 @@ class Request:
     """Columns are places in the schema."""
 
     n_classes: int  # Zero for a quantity.
+    has_offset: bool  # With two classes. A quantity's offset is simply subtracted.
     max_points: int | None
     categorical: frozenset[int]
     directions: Mapping[int, int]
@@ -24,6 +26,7 @@ def request_for(
     target: Target,
     schema: Schema,
     table: Table,
+    controls: Controls,
     max_points: int | None,
     increasing: Sequence[str],
     decreasing: Sequence[str],
@@ -33,6 +36,9 @@ def request_for(
         raise RepresenterError(
             f"The method boost is for classes, and {quote(target.name)} is a quantity. Use anova."
         )
+    has_offset = bool(n_classes) and controls.offset is not None
+    if has_offset and method not in ("ivm", "klr", "anova"):
+        raise RepresenterError(f"With classes, --offset needs ivm, klr or anova, and not {method}.")
     if (increasing or decreasing) and method != "anova":
         raise RepresenterError("--increasing and --decreasing need --method anova.")
     if (increasing or decreasing) and n_classes > 2:
@@ -43,7 +49,7 @@ def request_for(
     places = {column.name: place for place, column in enumerate(schema.columns)}
     categorical = frozenset(places[c.name] for c in schema.columns if isinstance(c, CategoryColumn))
     directions: dict[int, int] = {}
-    for names, sign in ((increasing, 1), (decreasing, -1)):
+    for names, sign in ((increasing, controls.sign), (decreasing, -controls.sign)):
         for name in table.find_all(names):
             if name not in places:
                 raise RepresenterError(f"Column {quote(name)} is not among the model's inputs.")
@@ -53,4 +59,4 @@ def request_for(
                 )
             if directions.setdefault(places[name], sign) != sign:
                 raise RepresenterError(f"Column {quote(name)} cannot both increase and decrease.")
-    return Request(n_classes, max_points, categorical, directions)
+    return Request(n_classes, has_offset, max_points, categorical, directions)

@@ -2,6 +2,9 @@
 
 _BY_MODULE = {
     "model": "Model",
+    "model.controls": "Controls Scorecard",
+    "model.flags": "Extent",
+    "model.reference": "Reference Baseline Distribution",
     "model.summary": "Summary Quality",
     "tables": "Schema NumberColumn DateColumn CategoryColumn Scaling Standardise OneHot",
     "estimators": (

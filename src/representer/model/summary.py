@@ -16,6 +16,7 @@ class Quality:
     n_rows: int
     model: dict[str, float]
     baseline: dict[str, float]
+    how: str | None = None  # How they were held out, if not at random.
 
 
 @dataclass(frozen=True)

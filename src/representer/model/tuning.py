@@ -56,7 +56,7 @@ class Tuner:
         return self._fit(clone(estimator), rows or self.rows, self.deadline.part(time_share))
 
     def _fit(self, estimator: Any, rows: Examples, limit: Deadline) -> Any:
-        X_val, y_val = self.validation.copies() if self.validation else (None, None)
+        X_val, y_val = self.validation.by_weight() if self.validation else (None, None)
         estimator.set_params(max_time=limit.remaining(), random_state=self.seed)
         if estimator.fit(rows.X, rows.y, rows.weight, X_val=X_val, y_val=y_val).timed_out_:
             limit.cut_short()

@@ -1,0 +1,76 @@
+"""How quickly a saved model answers: a whole process, a long file, and one row."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.svm import SVC
+
+import representer as rp
+from benchmarks.data import SETTINGS, load, table_path
+from benchmarks.measure import against, print_table, timed
+
+COMMAND = [sys.executable, "-m", "representer"]
+POINTS, LONG, CALLS = 200, 1_000_000, 500
+
+
+def run(names: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [row for name in ("magic", "adult") for row in _compare(name, Path(folder))]
+    print_table(f"Scoring with a model of {POINTS} points", rows)
+
+
+def _compare(name: str, folder: Path) -> list[dict]:
+    train = pd.read_parquet(table_path(name, "train"))
+    model = rp.fit(train, "target", max_points=POINTS)
+    model.save(folder / "model")
+    inputs = train.drop(columns="target")
+    inputs[:10].to_csv(folder / "short.csv", index=False)
+    inputs.sample(LONG, replace=True, random_state=0).to_csv(folder / "long.csv", index=False)
+
+    def process(*arguments: str) -> float:
+        return timed(
+            lambda: subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
+        )[0]
+
+    def row(what: str, ours: float, peer: str, theirs: float, most: float, unit: float = 1) -> dict:
+        shown = "{:.2f} s" if unit == 1 else "{:.0f} µs"
+        return {
+            "data": name,
+            "what": what,
+            "ours": shown.format(ours * unit),
+            "against": peer,
+            "theirs": shown.format(theirs * unit),
+            "ratio": against(f"{ours / theirs:.2f}", f"at most {most:g}", ours <= most * theirs),
+        }
+
+    short, long = (
+        process(*COMMAND, "predict", "model", f"{n}.csv", "-o", "out.csv")
+        for n in ("short", "long")
+    )
+    importing = process(sys.executable, "-c", "import sklearn.svm")
+    reading, _ = timed(lambda: pd.read_csv(folder / "long.csv"))
+
+    data, settings = load(name), SETTINGS[name]
+    gamma, X, y = data.gamma(settings.g), data.X[:10_000], data.y[:10_000]
+    svc = SVC(C=settings.C, gamma=gamma).fit(X, y)
+    ivm = rp.ImportVectorClassifier(gamma=gamma, lam=settings.lam, max_points=POINTS).fit(X, y)
+    one, record = np.ascontiguousarray(X[:1]), inputs.iloc[0].to_dict()
+
+    def call(function, argument) -> float:
+        return timed(lambda: [function(argument) for _ in range(CALLS)])[0] / CALLS
+
+    theirs, peer = call(svc.predict, one), "`SVC.predict`, fitted to 10,000 rows"
+    return [
+        row("`predict`, ten rows", short, "`import sklearn.svm`", importing, 1),
+        row("`--help`", process(*COMMAND, "--help"), "`import sklearn.svm`", importing, 0.2),
+        row("`predict`, a million rows", long, "`pandas.read_csv`", reading, 3),
+        row("one row, estimator", call(ivm.predict, one), peer, theirs, 1, 1e6),
+        row("one row, `Model`, a dict", call(model.predict, record), peer, theirs, 1, 1e6),
+        row(
+            "one row, `Model`, a data frame", call(model.predict, inputs[:1]), peer, theirs, 1, 1e6
+        ),
+    ]

@@ -1,0 +1,96 @@
+"""`representer fit`, and `representer demo`, which runs it on a table of its own."""
+
+from typing import Any
+
+import click
+
+import representer as rp
+from representer.cli.output import describe, progress_bar
+from representer.cli.paths import check_output
+from representer.cli.reading import fitting_flags
+
+_METHODS = click.Choice(["ivm", "klr", "svm", "anova", "spline", "boost"], case_sensitive=False)
+_TASKS = click.Choice(["classification", "regression"], case_sensitive=False)
+_COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
+_COLUMNS = _COLUMN | {"multiple": True}
+# These describe one file, so they do not carry over to the validation table.
+_OF_ONE_FILE = ("sheet", "format")
+
+
+@click.command()
+@click.argument("table")
+@click.option("--target", required=True, **_COLUMN, help="The column to predict.")
+@click.option("-o", "--output", required=True, metavar="MODEL", help="The model file to write.")
+@click.option("--method", default="ivm", type=_METHODS, help="ivm by default.")
+@click.option("--task", type=_TASKS, help="By default, guessed from the target.")
+@click.option("--drop", **_COLUMNS, help="Leave a column out. Repeatable.")
+@click.option("--increasing", **_COLUMNS, help="The score may only rise with it (anova).")
+@click.option("--decreasing", **_COLUMNS, help="The score may only fall with it (anova).")
+@click.option("--validation", metavar="TABLE", help="Choose the settings on these rows.")
+@click.option("--by-time", **_COLUMN, help="Hold out the latest rows by this column.")
+@click.option("--by-group", **_COLUMN, help="Hold out whole groups of this column.")
+@click.option("--weight", **_COLUMN, help="Each row's weight.")
+@click.option("--offset", **_COLUMN, help="Add this column to the score, now and when scoring.")
+@click.option("--positive", metavar="CLASS", help="The class that is the event, such as default.")
+@click.option("--base-rate", type=float, metavar="P", help="Its true share, if it is oversampled.")
+@click.option(
+    "--scorecard",
+    type=float,
+    nargs=3,
+    metavar="PDO POINTS ODDS",
+    help="Also score in points, as in 20 600 50.",
+)
+@click.option(
+    "--costs",
+    type=float,
+    nargs=2,
+    metavar="FALSE_ALARM MISS",
+    help="Also decide, at the least expected cost.",
+)
+@click.option("--max-points", type=click.IntRange(1), metavar="N", help="Keep at most N points.")
+@click.option(
+    "--max-time",
+    type=click.FloatRange(0),
+    metavar="SECONDS",
+    help="Then return the best model so far.",
+)
+@click.option("--seed", "random_state", default=0, metavar="N", help="0 by default.")
+@click.option("--threads", "n_jobs", type=click.IntRange(1), metavar="N", help="All by default.")
+@fitting_flags
+def fit(
+    table: str, output: str, validation: str | None, reading: dict[str, Any], **options: Any
+) -> None:
+    """Fit a tuned model to TABLE: CSV, Excel, ODS, Parquet, ARFF or LIBSVM."""
+    check_output(output, table, validation)
+    with progress_bar() as progress:
+        rows = rp.read_table(table, [options["target"]], **reading)
+        if validation is not None:
+            shared = {name: value for name, value in reading.items() if name not in _OF_ONE_FILE}
+            options["validation"] = rp.read_table(validation, [options["target"]], **shared)
+        model = rp.fit(rows, progress=progress, **options)
+    _show_and_save(model, output)
+
+
+@click.command()
+@click.option("-o", "--output", metavar="MODEL", help="Save the model too.")
+def demo(output: str | None) -> None:
+    """Run the main job on the Wisconsin breast cancer table that ships with scikit-learn."""
+    import pyarrow as pa
+    from sklearn.datasets import load_breast_cancer
+
+    data = load_breast_cancer()
+    columns = dict(zip(data.feature_names.tolist(), data.data.T, strict=True))
+    table = pa.table(columns | {"diagnosis": data.target_names[data.target]})
+    click.echo("The Wisconsin breast cancer table (Wolberg, Street and Mangasarian).\n")
+    with progress_bar() as progress:
+        model = rp.fit(table, "diagnosis", positive="malignant", progress=progress)
+    _show_and_save(model, output)
+    click.echo("Now your own:  representer fit TABLE --target COLUMN -o MODEL")
+
+
+def _show_and_save(model: Any, output: str | None) -> None:
+    if output:
+        model.save(output)
+    click.echo(describe(model.describe()))
+    if output:
+        click.echo(f"Saved {output}")

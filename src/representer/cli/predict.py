@@ -1,0 +1,64 @@
+"""`representer predict`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from representer.cli.output import tell
+from representer.cli.paths import check_output, load_model
+from representer.cli.reading import reading_flags
+
+# The flags that are named on the terminal. The file has them all.
+_MOST_FLAGS = 5
+
+
+@click.command()
+@click.argument("model")
+@click.argument("table")
+@click.option(
+    "-o",
+    "--output",
+    default="-",
+    metavar="OUT",
+    help="A .csv, .tsv or .parquet file; by default, standard output.",
+)
+@click.option(
+    "--keep", multiple=True, metavar="COLUMN", help="Copy a column, such as an ID. Repeatable."
+)
+@reading_flags
+def predict(
+    model: str, table: str, output: str, keep: tuple[str, ...], reading: dict[str, Any]
+) -> None:
+    """Score TABLE with MODEL: one row out for each row in, in order."""
+    from representer.model.flags import NO_FLAG
+    from representer.tables import stream_table, write_batches
+    from representer.tables.table import printable
+
+    check_output(output, model, table)
+    fitted, notes, flags = load_model(model), list[str](), Counter[str]()
+    n_rows = n_flagged = 0
+
+    def batches() -> Iterator[dict[str, Any]]:
+        nonlocal n_rows, n_flagged
+        for rows in stream_table(table, fitted._names, **reading):
+            columns = fitted.score_columns(rows, keep)
+            notes.extend(rows.notes)
+            flagged = columns["flags"][columns["flags"] != NO_FLAG] if "flags" in columns else []
+            flags.update(flag for text in flagged for flag in text.split("; "))
+            n_rows, n_flagged = n_rows + rows.n_rows, n_flagged + len(flagged)
+            yield columns
+
+    write_batches(output, batches())
+    for note in dict.fromkeys(notes):
+        tell(f"Note: {note}")
+    if n_flagged:
+        commonest = ", ".join(
+            f"{flag} ({count:,})" for flag, count in flags.most_common(_MOST_FLAGS)
+        )
+        tell(
+            f"Warning: {n_flagged:,} of the rows are unlike the training rows: {printable(commonest)}. See the column flags."
+        )
+    if output != "-":
+        tell(f"Wrote {n_rows:,} row{'s' * (n_rows != 1)} to {output}")

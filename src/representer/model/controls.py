@@ -1,0 +1,42 @@
+"""A risk analyst's controls on a fitted model. They are saved with it."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """`points` at `odds` to 1 against the positive class, and `pdo` more when those odds double."""
+
+    pdo: float
+    points: float
+    odds: float
+
+    @property
+    def slope(self) -> float:
+        return self.pdo / math.log(2)
+
+    @property
+    def origin(self) -> float:
+        """A row's points are origin − slope × the log-odds of the positive class."""
+        return self.points - self.slope * math.log(self.odds)
+
+
+@dataclass(frozen=True)
+class Controls:
+    positive: int = 1  # The place in the classes of the event, when there are two.
+    weight: str | None = None
+    offset: str | None = None  # A column that is added to the score, at fit and when scoring.
+    base_rate: float | None = None
+    shift: float = 0.0  # Added to the log-odds of the second class, to meet the base rate.
+    scorecard: Scorecard | None = None
+    threshold: float | None = None  # Decide for the positive class from this probability up.
+
+    def __post_init__(self) -> None:
+        if self.positive not in (0, 1) or not math.isfinite(self.shift):
+            raise ValueError("its controls are out of range")
+
+    @property
+    def sign(self) -> int:
+        """Turns the log-odds of the second class into those of the positive one."""
+        return 2 * self.positive - 1

@@ -1,0 +1,88 @@
+"""Tell which rows are unlike the training rows. They are scored all the same."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from representer._types import Array
+from representer.tables import CategoryColumn, Schema
+
+NO_FLAG = "ok"
+# A number is far if it lies outside its training range by more than this share of that range.
+_LEEWAY = 0.25
+# Numbers are far together if their Mahalanobis distance is this many times that of nearly all
+# training rows. The ridge keeps columns that were exactly dependent from flagging rounding error.
+_FAR, _NEARLY_ALL, _RIDGE = 1.5, 0.9995, 0.01
+# With more columns of numbers than this, the joint check would cost more than the scoring.
+_MOST_JOINT = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Extent:
+    """Where the training rows lay. `joint` lists the columns that `whitener` decorrelates."""
+
+    low: Array
+    high: Array
+    had_gaps: Array
+    joint: Array
+    centre: Array
+    whitener: Array
+    radius: float
+
+    @classmethod
+    def of(cls, schema: Schema, values: Array) -> Self:
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        numbers = np.array([not isinstance(column, CategoryColumn) for column in schema.columns])
+        with np.errstate(over="ignore"):
+            joint = np.flatnonzero(numbers & (high > low) & np.isfinite(high - low))
+            leeway = _LEEWAY * (high - low) * numbers
+        joint = joint[: len(joint) * (1 < len(joint) <= _MOST_JOINT)]
+
+        unit = (values[:, joint] - low[joint]) / (high - low)[joint]
+        mean = np.nanmean(unit, axis=0)
+        standard = np.nan_to_num(unit - mean)
+        standard /= (spread := standard.std(axis=0))
+        cover = standard.T @ standard / len(values) + _RIDGE * np.eye(len(joint))
+        whitener = np.linalg.inv(np.linalg.cholesky(cover)).T
+        radius = _FAR * float(np.quantile(np.linalg.norm(standard @ whitener, axis=1), _NEARLY_ALL))
+        width = (high - low)[joint]
+        centre, whitener = low[joint] + mean * width, whitener / (spread * width)[:, None]
+        return cls(
+            low - leeway,
+            high + leeway,
+            np.isnan(values).any(axis=0),
+            joint,
+            centre,
+            whitener,
+            radius,
+        )
+
+    def flags(self, schema: Schema, values: Array) -> Array:
+        """Text for each row: "ok", or such as "unseen job; far income; missing age"."""
+        found: list[tuple[str, Array]] = []
+        for j, (column, cells) in enumerate(zip(schema.columns, values.T, strict=True)):
+            outside = "unseen" if isinstance(column, CategoryColumn) else "far"
+            found.append(
+                (f"{outside} {column.name}", (cells < self.low[j]) | (cells > self.high[j]))
+            )
+            if not self.had_gaps[j]:
+                found.append((f"missing {column.name}", np.isnan(cells)))
+        found = [(text, rows) for text, rows in found if rows.any()]
+        apart = self._far_together(values)
+        for _, rows in found:
+            apart &= ~rows
+        found.append(("far from the training rows", apart))
+
+        marks = np.column_stack([rows for _, rows in found])
+        flagged, codes = np.flatnonzero(marks.any(axis=1)), np.zeros(len(values), np.intp)
+        patterns, pattern_of = np.unique(marks[flagged], axis=0, return_inverse=True)
+        codes[flagged] = 1 + pattern_of.ravel()
+        texts = ["; ".join(found[k][0] for k in np.flatnonzero(pattern)) for pattern in patterns]
+        return np.array([NO_FLAG, *texts], object)[codes]
+
+    def _far_together(self, values: Array) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            white = (values[:, self.joint] - self.centre) @ self.whitener
+            # A row with a gap has no distance, and so no flag.
+            return np.einsum("ij,ij->i", white, white) > self.radius**2

@@ -1,0 +1,83 @@
+"""One row at a time, as a service scores them.
+
+Reading a table costs a millisecond or more, nearly all of it fixed. A row whose cells are already
+plain numbers and known levels needs none of that. Any other row is left to the table reader.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from representer._types import Array
+from representer.tables import CategoryColumn, NumberColumn, Scaling, Schema, Standardise
+from representer.tables.scaling import FARTHEST, NO_FEATURE
+
+_NUMBERS = (float, int, np.float64, np.int64)
+
+
+def as_record(table: Any) -> Mapping[Any, Any] | None:
+    """The one row of a mapping from names to cells, or of a pandas or Polars frame."""
+    if isinstance(table, Mapping):
+        return table
+    if getattr(table, "shape", (0,))[0] != 1:
+        return None
+    if hasattr(table, "to_numpy") and hasattr(table, "iloc") and table.ndim == 2:
+        record = dict(zip(table.columns.tolist(), table.to_numpy()[0].tolist(), strict=True))
+        return record if len(record) == table.shape[1] else None
+    return table.row(0, named=True) if hasattr(table, "row") else None
+
+
+class RecordEncoder:
+    """`Schema.parse` and `Scaling.transform` for one plain row, in scalar arithmetic."""
+
+    def __init__(self, schema: Schema, scaling: Scaling | None) -> None:
+        self.scaling, self.names = scaling, [column.name for column in schema.columns]
+        self.codes = [
+            {level: code for code, level in enumerate(c.levels)}
+            if isinstance(c, CategoryColumn)
+            else None
+            for c in schema.columns
+        ]
+        kinds_are_plain = all(isinstance(c, NumberColumn | CategoryColumn) for c in schema.columns)
+        self.applies = kinds_are_plain and not getattr(schema, "missing", ())
+        widths = [encoder.n_features for encoder in scaling.encoders] if scaling else []
+        self.starts = np.cumsum([0, *widths]).tolist()
+
+    def features(self, record: Mapping[Any, Any]) -> Array | None:
+        values = self._values(record) if self.applies else None
+        if values is None or self.scaling is None:
+            return values and np.array([values])  # type: ignore[return-value]
+        features = np.zeros(self.starts[-1])
+        for encoder, start, value in zip(self.scaling.encoders, self.starts, values, strict=False):
+            gap = value != value
+            if gap and encoder.marks_gaps:
+                features[start + encoder.n_features - 1] = 1
+            if isinstance(encoder, Standardise):
+                features[start] = _standard(encoder, encoder.median if gap else value)
+            elif not gap and (slot := encoder.slots[int(value)]) != NO_FEATURE:
+                features[start + slot] = 1
+        return features[None]
+
+    def _values(self, record: Mapping[Any, Any]) -> list[float] | None:
+        values: list[float] = []
+        for name, codes in zip(self.names, self.codes, strict=True):
+            cell = record.get(name, ...)
+            if cell is None or (type(cell) is float and cell != cell):
+                values.append(math.nan)
+            elif codes is None and type(cell) in _NUMBERS and abs(cell) < 1e150:
+                values.append(float(cell))
+            elif codes is not None and type(cell) is str and cell in codes:
+                values.append(codes[cell])
+            else:
+                return None
+        return values
+
+
+def _standard(scale: Standardise, value: float) -> float:
+    if scale.knee:
+        value = scale.median + scale.knee * math.asinh((value - scale.median) / scale.knee)
+    return (
+        min(max((value - scale.mean) / scale.spread, -FARTHEST), FARTHEST) if scale.spread else 0.0
+    )

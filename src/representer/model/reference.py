@@ -1,0 +1,116 @@
+"""What a model remembers of its training rows, to judge later ones by."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from representer._compute.matrices import hash_rows
+from representer._types import Array
+from representer.losses import Deviance, Multinomial
+from representer.tables import CategoryColumn, Scaling, Schema
+
+# A number has ten bins of equal weight, and a category has a bin for its commonest levels.
+_BINS, _MOST_LEVELS = 10, 20
+# The smallest hashes of the training rows: enough to notice those rows in any sizeable table.
+_FINGERPRINTS = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """A plain logistic or linear regression on the same columns."""
+
+    scaling: Scaling
+    coef: Array
+    intercept: Array | float
+    n_classes: int
+
+    def scores(self, values: Array) -> Array:
+        return self.scaling.transform(values) @ self.coef + self.intercept
+
+    def estimates(self, scores: Array) -> Array:
+        if not self.n_classes:
+            return scores
+        link = Deviance() if self.n_classes == 2 else Multinomial(self.n_classes)
+        return link.probabilities(scores)
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """Bins end at each of `edges`, or hold one each of those levels. Then come the rest, and gaps."""
+
+    edges: Array
+    categorical: bool
+    shares: Array
+
+    @classmethod
+    def of(cls, values: Array, weight: Array, categorical: bool = False) -> Self:
+        distinct, totals = tally(values, weight)
+        if categorical:
+            edges = np.sort(distinct[np.argsort(-totals, kind="stable")[:_MOST_LEVELS]])
+        else:
+            edges = np.unique(quantiles(distinct, totals, np.arange(1, _BINS) / _BINS))
+        return cls(edges, categorical, cls(edges, categorical, edges).shares_of(values, weight))
+
+    def shares_of(self, values: Array, weight: Array | None = None) -> Array:
+        rest, bins = len(self.edges), np.searchsorted(self.edges, values)
+        if self.categorical:
+            bins = np.where(np.append(self.edges, np.nan)[bins] == values, bins, rest)
+        totals = np.bincount(np.where(np.isnan(values), rest + 1, bins), weight, rest + 2)
+        return totals / totals.sum()
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    baseline: Baseline
+    typical: Array  # One row: each number's median, and each category's commonest level.
+    columns: tuple[Distribution, ...]
+    scores: Distribution  # Of the `headline`.
+    fingerprints: Array
+
+    @classmethod
+    def of(
+        cls, schema: Schema, values: Array, weight: Array, baseline: Baseline, headline: Array
+    ) -> Self:
+        typical, columns = np.full(len(schema.columns), np.nan), []
+        for j, (column, cells) in enumerate(zip(schema.columns, values.T, strict=True)):
+            categorical, (distinct, totals) = (
+                isinstance(column, CategoryColumn),
+                tally(cells, weight),
+            )
+            if len(distinct):
+                typical[j] = (
+                    distinct[totals.argmax()] if categorical else quantiles(distinct, totals, 0.5)
+                )
+            columns.append(Distribution.of(cells, weight, categorical))
+        fingerprints = np.unique(hash_rows(values)[:, 0])[:_FINGERPRINTS]
+        return cls(
+            baseline, typical, tuple(columns), Distribution.of(headline, weight), fingerprints
+        )
+
+    @staticmethod
+    def headline(estimates: Array, positive: int) -> Array:
+        """One number a row: the quantity, the positive class's probability, or the largest."""
+        if estimates.ndim == 1:
+            return estimates
+        return estimates[:, positive] if estimates.shape[1] == 2 else estimates.max(axis=1)
+
+    def overlap(self, values: Array) -> float:
+        """An estimate of the share of these rows that equal a training row."""
+        hashes = hash_rows(values)[:, 0]
+        if len(self.fingerprints) == _FINGERPRINTS:
+            hashes = hashes[hashes <= self.fingerprints[-1]]
+        return float(np.isin(hashes, self.fingerprints).mean()) if len(hashes) else 0.0
+
+
+def tally(values: Array, weight: Array) -> tuple[Array, Array]:
+    """The distinct values that are not gaps, and the weight of each."""
+    known = ~np.isnan(values)
+    distinct, index = np.unique(values[known], return_inverse=True)
+    return distinct, np.bincount(index, weight[known], len(distinct))
+
+
+def quantiles(distinct: Array, totals: Array, shares: Array | float) -> Array:
+    if not len(distinct):
+        return distinct
+    return distinct[np.searchsorted(np.cumsum(totals)[:-1], shares * totals.sum())]

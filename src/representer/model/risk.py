@@ -1,0 +1,87 @@
+"""From the risk options of `fit` to a model's `Controls`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from representer._types import Array
+from representer.errors import RepresenterError
+from representer.model.controls import Controls, Scorecard
+from representer.tables import Table
+from representer.tables.table import fold, quote, quote_all
+
+# Classes whose second is the event by any convention. Others, such as bad and good, must be told.
+_EVIDENT = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t")]
+
+
+@dataclass(frozen=True)
+class RiskOptions:
+    positive: Any
+    weight: str | None
+    offset: str | None
+    base_rate: float | None
+    scorecard: Sequence[float] | None
+    costs: Sequence[float] | None
+
+    def controls(self, table: Table, classes: Array | None) -> Controls:
+        weight, offset = (
+            name if name is None else table.find(name) for name in (self.weight, self.offset)
+        )
+        given = {
+            "--base-rate": self.base_rate,
+            "--scorecard": self.scorecard,
+            "--costs": self.costs,
+        }
+        given |= {"--offset": None if classes is None else offset, "--positive": self.positive}
+        used = [flag for flag, value in given.items() if value is not None]
+        if not used:
+            return Controls(weight=weight, offset=offset)
+        if classes is None or len(classes) > 2:
+            found = "is a quantity" if classes is None else f"has {len(classes)}"
+            raise RepresenterError(f"{used[0]} needs two classes, and the target {found}.")
+        if self.base_rate is not None and not 0 < self.base_rate < 1:
+            raise RepresenterError(f"--base-rate must lie between 0 and 1, not {self.base_rate}.")
+
+        controls = Controls(self._positive(classes, used[0]), weight, offset, self.base_rate)
+        if self.scorecard is not None:
+            pdo, points, odds = _positive_numbers(self.scorecard, "--scorecard", "PDO POINTS ODDS")
+            controls = replace(controls, scorecard=Scorecard(pdo, points, odds))
+        if self.costs is not None:
+            false_alarm, miss = _positive_numbers(self.costs, "--costs", "FALSE_ALARM MISS")
+            controls = replace(controls, threshold=false_alarm / (false_alarm + miss))
+        return controls
+
+    def _positive(self, classes: Array, needed_by: str) -> int:
+        names = [str(name) for name in classes.tolist()]
+        keys = tuple(map(_key, names))
+        if self.positive is None:
+            if keys not in _EVIDENT:
+                raise RepresenterError(
+                    f"{needed_by} needs to know the event. Pass --positive with one of {quote_all(names)}."
+                )
+            return 1
+        if (wanted := _key(str(self.positive))) not in keys:
+            raise RepresenterError(
+                f"--positive {quote(str(self.positive))} is not one of the classes {quote_all(names)}."
+            )
+        return names.index(str(self.positive)) if keys[0] == keys[1] else keys.index(wanted)
+
+
+def at_base_rate(controls: Controls, y: Array, weight: Array) -> Controls:
+    """Sampling by class multiplies the odds by a constant, so a shift of the log-odds undoes it."""
+    if controls.base_rate is None:
+        return controls
+    sampled = weight[y == controls.positive].sum() / weight[y != controls.positive].sum()
+    true = controls.base_rate / (1 - controls.base_rate)
+    return replace(controls, shift=controls.sign * math.log(true / sampled))
+
+
+def _key(name: str) -> str:
+    return fold(name).removesuffix(".0").removesuffix(".")
+
+
+def _positive_numbers(numbers: Sequence[float], flag: str, names: str) -> list[float]:
+    if len(numbers) != len(names.split()) or not all(0 < number < math.inf for number in numbers):
+        raise RepresenterError(f"{flag} takes {names}, each above zero, not {tuple(numbers)}.")
+    return [float(number) for number in numbers]

@@ -1,5 +1,6 @@
 """How the process ends: one line and a non-zero exit for bad input, and at once on Ctrl-C."""
 
+import gc
 import os
 import signal
 import sys
@@ -24,6 +25,7 @@ command_line.add_command(tour)
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports make many objects and little garbage: do not keep looking.
     signal.signal(signal.SIGINT, _interrupted)
     signal.signal(signal.SIGTERM, _interrupted)
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"

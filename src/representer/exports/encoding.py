@@ -1,6 +1,8 @@
 """A table's columns as nodes: what `Schema.parse` and `Scaling.transform` do to them."""
 
+import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,13 +15,15 @@ from representer.exports.graph import Node, apply, where
 from representer.tables import CategoryColumn, DateColumn, OneHot, Standardise, Table
 from representer.tables._arrow import from_strings
 from representer.tables.columns import Column
-from representer.tables.gaps import GAPS
+from representer.tables.dates import try_dates
+from representer.tables.gaps import GAPS, missing_numbers
 from representer.tables.levels import UNSEEN, level_key
 from representer.tables.scaling import FARTHEST, NO_FEATURE
 
 # Stands for the largest float, whose digits SQLite may read as infinity.
 _LARGEST = 1e308
 _LONGEST_STEM = 24
+_CELLS = "cells"
 
 # One coordinate, with no width; or which of several is 1, with their number.
 Feature = tuple[Node, int | None]
@@ -30,6 +34,7 @@ class Source:
     """One column of the schema."""
 
     column: Column
+    missing: tuple[str, ...]  # What the user has called a gap in it.
 
     def name(self, role: str) -> str:
         stem = "_".join(re.findall("[a-z0-9]+", self.column.name.lower()[:_LONGEST_STEM]))
@@ -40,14 +45,16 @@ class Source:
         column = self.column
         if isinstance(column, CategoryColumn):
             codes, unseen = _spellings(column), len(column.levels)
-            return graph.Category(column.name, codes, unseen, name=self.name("code"))
+            as_floats = [f"{value}.0" for value in self.missing if _is_whole(value)]
+            missing = (*self.missing, *as_floats)
+            return graph.Category(column.name, codes, unseen, missing, name=self.name("code"))
         kind = graph.Date if isinstance(column, DateColumn) else graph.Number
         return kind(column.name, name=self.name("value"))
 
     @cached_property
     def is_gap(self) -> Node:
         gap = apply("is_gap", self.input)
-        for sentinel in getattr(self.column, "missing", ()):
+        for sentinel in filter(math.isfinite, self._sentinels()):
             gap = apply("or", gap, apply("==", self.input, sentinel))
         return gap.named(self.name("gap"))
 
@@ -70,6 +77,11 @@ class Source:
             numbers.append(where(self.is_gap, 1, 0).named(self.name("marked")))
         return [(number, None) for number in numbers]
 
+    def _sentinels(self) -> list[float]:
+        if self.missing and isinstance(self.column, DateColumn):
+            return list(try_dates(_table_of(self.missing), _CELLS, self.column.day_first).values)
+        return missing_numbers(self.missing)
+
     def _standardised(self, scale: Standardise) -> Node:
         if scale.spread == 0:
             return where(self.is_gap, 0, 0)  # Not a constant: it must have a value for each row.
@@ -86,14 +98,21 @@ def _spellings(column: CategoryColumn) -> dict[str, int]:
     The column itself says what each one means.
     """
     keys = list(map(level_key, column.levels))
-    whole = [key for key in keys if key.removeprefix("-").isdecimal()]
+    whole = list(filter(_is_whole, keys))
     whole += [key.lstrip("0") or "0" for key in whole]
     whole += ["0", "1"] if {"false", "true"} & set(keys) else []
     words = [*column.levels, *keys, *whole, *(f"{key}.0" for key in whole), *sorted(GAPS), "NaN"]
     cases = (str, str.lower, str.upper, str.title, str.capitalize)
     spellings = list(dict.fromkeys(case(word) for word in words for case in cases))
 
-    table = Table("", pa.table({"cells": from_strings(spellings)}), np.arange(len(spellings)))
-    codes = np.nan_to_num(column.parse(table, "cells"), nan=len(column.levels) + 1)
+    codes = np.nan_to_num(column.parse(_table_of(spellings), _CELLS), nan=len(column.levels) + 1)
     pairs = zip(spellings, codes.astype(int).tolist(), strict=True)
     return {spelling: code for spelling, code in pairs if code != UNSEEN}
+
+
+def _table_of(cells: Sequence[str]) -> Table:
+    return Table("", pa.table({_CELLS: from_strings(cells)}), np.arange(len(cells)))
+
+
+def _is_whole(spelling: str) -> bool:
+    return spelling.removeprefix("-").isdecimal()

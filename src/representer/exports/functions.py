@@ -23,7 +23,8 @@ from representer.voting import PairwiseExpansion, pairs_of
 # A place in a table, and its weight.
 Cell = tuple[Node, Node]
 _ONE = Constant(1.0)
-_TINY = float(np.finfo(np.float64).tiny)
+# Keeps a logarithm finite. onnxruntime drops the addition of what is zero in float32.
+_TINY = 1e-30
 
 
 def scores_of(function: Any, sources: Sequence[Source], scaling: Scaling | None) -> list[Node]:

@@ -72,6 +72,7 @@ class Category(Input):
 
     codes: Mapping[str, int]
     unseen: int
+    missing: tuple[str, ...]  # Gaps too, but only as they are spelled here.
 
     @property
     def gap(self) -> int:

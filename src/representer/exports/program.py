@@ -20,7 +20,8 @@ _ZERO, _ONE = Constant(0.0), Constant(1.0)
 
 
 def program_of(model: Model) -> Program:
-    sources, controls = list(map(Source, model.schema.columns)), model.controls
+    schema, controls = model.schema, model.controls
+    sources = [Source(column, schema.missing_in(column.name)) for column in schema.columns]
     inputs = [source.input for source in sources]
     scores = scores_of(model.function, sources, model.scaling)
     if model.classes is not None and len(model.classes) > 2:

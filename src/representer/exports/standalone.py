@@ -82,19 +82,22 @@ def _days(cell: Any) -> float:
     return float((np.datetime64(cell, "us") - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 
 
-def _key(cell: Any) -> str:
+def _key(spelling: str) -> str:
     """Equal for spellings that differ only in case, spacing, typography or a final full stop."""
-    text = unicodedata.normalize("NFKC", "" if cell is None else str(cell))
+    text = unicodedata.normalize("NFKC", spelling)
     text = text.translate(str.maketrans("‘’“”–—", "''\"\"--"))
     key = " ".join(text.casefold().split()).removesuffix(".")
     whole = re.fullmatch(r"(-?\d+)\.00?", key)
     return whole[1] if whole else key
 
 
-def _codes(table: Any, name: str, codes: dict[str, int], unseen: int) -> np.ndarray:
+def _codes(table: Any, name: str, codes: dict[str, int], unseen: int, missing: tuple) -> Any:
     cells = _cells(table, name).tolist()
-    spellings = [cell if isinstance(cell, str) else "" if _is_gap(cell) else cell for cell in cells]
-    found = {spelling: codes.get(_key(spelling), unseen) for spelling in set(spellings)}
+    spellings = [str(cell) if isinstance(cell, str) or not _is_gap(cell) else "" for cell in cells]
+    found = {
+        spelling: codes.get("" if spelling.strip() in missing else _key(spelling), unseen)
+        for spelling in set(spellings)
+    }
     return np.array([found[spelling] for spelling in spellings], int)
 
 

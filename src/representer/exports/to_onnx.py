@@ -32,6 +32,7 @@ _OPERATORS = {
 }
 # From here on, asinh x = log 2x to the last digit. Much further on, x² would overflow.
 _ASINH_IS_LOG = 1e9
+_FLOAT32_STEP = float(np.finfo(np.float32).eps)
 
 
 def to_onnx(program: Program) -> bytes:
@@ -103,6 +104,13 @@ class _Builder:
                 return self._upright(node.column)
             case graph.Apply(operation="asinh"):
                 return self._asinh(args[0])
+            case graph.Apply(operation="*" | "/", args=(_, graph.Constant(value=factor))) if (
+                math.isclose(factor, 1, rel_tol=_FLOAT32_STEP)
+            ):
+                # onnxruntime would drop a factor that is 1 in float32.
+                doubled = add("Mul", args[0], constant(2))
+                rest = constant(factor / 2 if node.operation == "*" else factor * 2)
+                return add(_OPERATORS[node.operation], doubled, rest)
             case graph.Apply():
                 return add(_OPERATORS[node.operation], *args)
             case graph.Rank():
@@ -127,12 +135,13 @@ class _Builder:
         raise TypeError(node)
 
     def _codes(self, node: graph.Category) -> str:
+        codes = {**node.codes, **dict.fromkeys(node.missing, node.gap)}
         return self.add(
             "LabelEncoder",
             node.column,
             domain="ai.onnx.ml",
-            keys_strings=list(node.codes),
-            values_int64s=list(node.codes.values()),
+            keys_strings=list(codes),
+            values_int64s=list(codes.values()),
             default_int64=node.unseen,
         )
 

@@ -1,0 +1,111 @@
+"""Each target, run as its users run it. A table is a pandas frame of typed columns."""
+
+import pickle
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import duckdb
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pyarrow as pa
+
+import representer as rp
+
+CLEAN_INTERPRETER = """
+import pickle, runpy, sys
+sys.modules.update(dict.fromkeys(["representer", "pandas", "scipy", "pyarrow", "sklearn"]))
+scores = runpy.run_path(sys.argv[1])["score"](pickle.load(sys.stdin.buffer))
+pickle.dump(scores, sys.stdout.buffer)
+"""
+
+
+def plain(column):
+    """Python's own values, with None for a gap and ISO text for a date."""
+    if column.dtype.kind == "M":
+        column = column.dt.strftime("%Y-%m-%d %H:%M:%S")
+    return [None if pd.isna(cell) else cell for cell in column.tolist()]
+
+
+def on_onnxruntime(model, frame, folder):
+    rp.export(model, folder / "model.onnx")
+    onnx.checker.check_model(folder / "model.onnx", full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    feed = {}
+    for given in session.get_inputs():
+        column = frame[given.name]
+        if given.type == "tensor(string)":
+            feed[given.name] = np.array(["" if c is None else c for c in plain(column)], object)
+        elif column.dtype.kind == "M":
+            feed[given.name] = ((column - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()
+        else:
+            feed[given.name] = column.to_numpy(float)
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, session.run(None, feed), strict=True))
+
+
+def on_python(model, frame, folder):
+    rp.export(model, folder / "model.py")
+    columns = {
+        name: column.to_numpy() if column.dtype.kind in "fM" else plain(column)
+        for name, column in frame.items()
+    }
+    command = [sys.executable, "-I", "-W", "error", "-c", CLEAN_INTERPRETER, folder / "model.py"]
+    done = subprocess.run(command, input=pickle.dumps(columns), capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return pickle.loads(done.stdout)
+
+
+def on_duckdb(model, frame, folder, table="input"):
+    with duckdb.connect(config={"threads": 1}) as database:
+        # Gaps among numbers stay NaN here, and are NULL in SQLite.
+        columns = {
+            name: pa.array(column.to_numpy()) if column.dtype.kind in "fM" else plain(column)
+            for name, column in frame.items()
+        }
+        database.register("given", pa.table(columns))
+        database.execute(f"CREATE TABLE {quoted(table)} AS SELECT * FROM given")
+        return run_sql(database, model, folder, table)
+
+
+def on_sqlite(model, frame, folder, table="input"):
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE {quoted(table)} ({', '.join(map(quoted, frame))})")
+        insert = f"INSERT INTO {quoted(table)} VALUES ({', '.join('?' * frame.shape[1])})"
+        database.executemany(insert, zip(*(plain(frame[name]) for name in frame), strict=True))
+        return run_sql(database, model, folder, table)
+
+
+def run_sql(database, model, folder, table):
+    rp.export(model, folder / "model.sql", table=table)
+    cursor = database.execute((folder / "model.sql").read_bytes().decode())
+    rows, names = cursor.fetchall(), [column[0] for column in cursor.description]
+    scores = {name: [row[j] for row in rows] for j, name in enumerate(names)}
+    assert scores.pop("row_id") == list(range(1, len(rows) + 1))
+    return scores
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+RUNNERS = [on_onnxruntime, on_python, on_duckdb, on_sqlite]
+DATABASES = [on_duckdb, on_sqlite]
+
+
+def assert_agrees(run, model, frame, folder, **options):
+    """Within 1e-6, or one part in 1e9 of a quantity that is far out of range."""
+    expected = model.score_columns(frame)
+    expected.pop("flags", None)
+    actual = run(model, frame, folder, **options)
+    assert list(actual) == list(expected)
+    for name, column in expected.items():
+        if column.dtype.kind == "f":
+            np.testing.assert_allclose(actual[name], column, rtol=1e-9, atol=1e-6, err_msg=name)
+        else:
+            assert list(actual[name]) == column.tolist(), name

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib import dates, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import AutoLocator, MaxNLocator, ScalarFormatter
 
 from representer._types import Array
 from representer.report import metrics
@@ -20,6 +20,7 @@ from representer.report.display import GREY, INK, colour, label_axes
 from representer.report.effects import plain
 from representer.report.evidence import Evidence
 from representer.report.influence import Dependence
+from representer.report.performance import minus
 from representer.report.sheet import house_style
 from representer.tables import CategoryColumn, DateColumn
 
@@ -51,7 +52,8 @@ def picture(title: str, draw: Callable[..., Any], *data: Any, height: float = HE
     with house_style(), rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure, text = Figure((WIDTH, height), layout="constrained"), StringIO()
-        draw(figure.subplots(), *data)
+        draw(ax := figure.subplots(), *data)
+        _tidy_ticks(ax)
         figure.savefig(text, format="svg", metadata=_NO_METADATA)
     svg = re.sub(r"\s*\n\s*", " ", text.getvalue()[text.getvalue().index("<svg") :])
     return Picture(title, "data:image/svg+xml;base64," + b64encode(svg.encode()).decode())
@@ -90,7 +92,7 @@ def calibration(ax: Axes, evidence: Evidence) -> None:
     if evidence.classes:
         _percentages(ax.xaxis, ax.yaxis)
     label_axes(ax, "predicted", "observed")
-    ax.legend(loc="upper left")
+    ax.legend()
 
 
 def separation(ax: Axes, evidence: Evidence) -> None:
@@ -154,15 +156,14 @@ def bars(ax: Axes, names: Sequence[str], sizes: Array, label: str) -> None:
     ax.barh(range(len(names)), sizes, color=colour(0), height=0.7)
     ax.set_yticks(range(len(names)), map(plain, names))
     ax.invert_yaxis()
-    ax.xaxis.set_major_locator(MaxNLocator(4))
     label_axes(ax, label, "")
 
 
 def losses(ax: Axes, x: Array, curves: Mapping[str, Array], label: str, kept: int) -> None:
     """Losses against the number of points or stages."""
     for (name, loss), style in zip(curves.items(), (_MODEL, _BASELINE), strict=False):
-        marker = "o" if label == "points" else ""
-        ax.plot(*_thinned(x, loss), marker=marker, markersize=4, **style | {"label": name})
+        line = ax.plot(*_thinned(x, loss), markersize=4, **style)[0]
+        line.set(label=name, marker="o" if label == "points" else "")
     ax.axvline(kept, color=GREY, ls="dashed", lw=1, label=f"{kept:,} kept")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     label_axes(ax, label, "loss")
@@ -191,22 +192,29 @@ def partial_dependence(ax: Axes, evidence: Evidence, found: Dependence) -> None:
         for number, curve in enumerate(shown.values()):
             ax.plot(found.grid, curve, "o-", color=colour(number), lw=1.8, markersize=2.5)
         label_axes(ax, plain(column.name), label)
-        column_ticks(ax, isinstance(column, DateColumn))
+        if isinstance(column, DateColumn):
+            date_ticks(ax)
         measured = ax.yaxis
-    measured.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if evidence.classes:
         _percentages(measured)
     if len(shown) > 1:
-        ax.figure.legend(ax.lines, shown, loc="outside upper center", ncols=2, fontsize=8)
+        ax.legend(ax.lines, shown, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
 
 
-def column_ticks(ax: Axes, is_date: bool) -> None:
-    """Few enough that long numbers do not collide. Matplotlib's days also count from 1970."""
-    if is_date:
-        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
-    else:
-        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+def date_ticks(ax: Axes) -> None:
+    """Matplotlib's days count from 1970, as a date column's do."""
+    ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
+    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+
+
+def _tidy_ticks(ax: Axes) -> None:
+    """Where ticks were left to Matplotlib: so few that they cannot collide, and digits grouped."""
+    for axis, most in ((ax.xaxis, 5), (ax.yaxis, 6)):
+        if isinstance(axis.get_major_locator(), AutoLocator):
+            axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
+        reach = np.abs(axis.get_view_interval()).max()
+        if isinstance(axis.get_major_formatter(), ScalarFormatter) and 1e4 <= reach < 1e6:
+            axis.set_major_formatter(lambda value, _: minus(f"{value:,.10g}"))
 
 
 def _contenders(evidence: Evidence) -> list[tuple[Array, dict[str, Any]]]:
@@ -229,4 +237,4 @@ def _unit_square(ax: Axes, x: str, y: str) -> None:
 
 def _percentages(*axes: Any) -> None:
     for axis in axes:
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(lambda share, _: minus(f"{100 * round(share, 12):g}%"))

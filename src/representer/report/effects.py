@@ -40,7 +40,7 @@ class ImportanceDisplay(Display):
 class EffectDisplay(Display):
     """One term: a curve or levels with a 95% band, or for a pair a heat map.
 
-    `names` has each axis's column, and `levels` the names of its codes, if it has any.
+    `names` has each axis's column, and `levels` the names of its codes or knots, if it has any.
     """
 
     term: Term
@@ -120,10 +120,8 @@ class EffectDisplay(Display):
 
 def _labels(axis: Axis, names: Sequence[str] | None) -> list[str]:
     if isinstance(axis, NumberAxis):
-        return [
-            *(f"{knot:.6g}" if abs(knot) >= 1000 else f"{knot:.3g}" for knot in axis.knots),
-            "missing",
-        ]
+        knots = (f"{knot:.6g}" if abs(knot) >= 1000 else f"{knot:.3g}" for knot in axis.knots)
+        return [*(names or knots), "missing"]
     labels = [""] * (axis.size - 2)
     for level, slot in zip(axis.levels, axis.slots, strict=True):
         labels[slot] = "others" if labels[slot] else names[int(level)] if names else f"{level:g}"

@@ -1,5 +1,6 @@
 """Which pictures a model's report has, by its kind of target and its method."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +14,12 @@ from representer.report.curves import PathDisplay
 from representer.report.effects import EffectDisplay
 from representer.report.evidence import Evidence
 from representer.tables import CategoryColumn, DateColumn
-from representer.terms import Terms
+from representer.tables.columns import Column
+from representer.terms import Axis, NumberAxis, Terms
 
 _MOST_BARS, _MOST_EFFECTS, _MOST_PAIRS = 15, 7, 2
+# Under this share of the largest importance, a column is not named in the summary.
+_SLIGHT = 0.05
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ def _columns(sample: Evidence) -> Drivers:
         for each in found
         if len(each.grid) > 1
     ]
-    leading = [names[j] for j in order if rises[j] > 0]
+    leading = [names[j] for j in order if rises[j] > _SLIGHT * max(rises.max(), 0)]
     return Drivers([_ranking(names, rises, label), *pictures], leading, len(sample.y), False)
 
 
@@ -93,10 +97,10 @@ def _terms(sample: Evidence, function: Terms) -> Drivers:
 
     def draw(ax: Axes, effect: influence.Effect) -> None:
         used = [columns[j] for j in effect.term.columns]
-        levels = [each.levels if isinstance(each, CategoryColumn) else None for each in used]
+        levels = list(map(_slot_names, used, effect.term.axes))
         EffectDisplay(effect.term, [each.name for each in used], levels).plot(ax)
-        if len(used) == 1 and levels[0] is None:
-            charts.column_ticks(ax, isinstance(used[0], DateColumn))
+        if len(used) == 1 and isinstance(used[0], DateColumn):
+            charts.date_ticks(ax)
         elif len(used) == 2:
             ax.tick_params(labelsize=7)
 
@@ -108,6 +112,12 @@ def _terms(sample: Evidence, function: Terms) -> Drivers:
         sizes = np.array([effect.size for effect in effects])
         pictures.insert(0, _ranking(names, sizes, "mean absolute effect"))
     return Drivers(pictures, names, len(sample.y), True)
+
+
+def _slot_names(column: Column, axis: Axis) -> Sequence[str] | None:
+    if isinstance(column, DateColumn) and isinstance(axis, NumberAxis):
+        return [str(np.datetime64(int(day), "D")) for day in np.floor(axis.knots)]
+    return column.levels if isinstance(column, CategoryColumn) else None
 
 
 def _ranking(names: list[str], sizes: Array, label: str) -> Picture:

@@ -54,7 +54,7 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
     moves = [] if model.reference is None else shifts(evidence, model.reference)
     n_events = int(outcome.sum()) if is_binary else len(outcome)
     fewest = min(n_events, len(outcome) - n_events) if is_binary else len(outcome)
-    form = ".1%" if evidence.classes else f",.{performance.decimals(np.std(outcome))}f"
+    form = ".1%" if evidence.classes else f",.{performance.decimals(float(np.std(outcome)))}f"
     return {
         "version": representer.__version__,
         "evidence": evidence,
@@ -97,4 +97,7 @@ def _template() -> jinja2.Template:
         finalize=lambda value: printable(value) if type(value) in (str, np.str_) else value,
     )
     environment.filters["as"] = lambda value, form: performance.minus(format(value, form))
+    environment.filters["figure"] = lambda value: performance.minus(
+        f"{value:,.{performance.decimals(value)}f}"
+    )
     return environment.get_template("page.html.jinja")

@@ -46,7 +46,7 @@ class Comparison:
         if self.name == "Error rate":
             return minus(f"{value:{sign}.2%}")
         is_quantity = self.name in ("RMSE", "MAE")
-        return minus(f"{value:{sign},.{decimals(self.model.value) if is_quantity else 3}f}")
+        return minus(f"{value:{sign},.{decimals(self.model.value) if is_quantity else 4}f}")
 
 
 def compare(evidence: Evidence) -> list[Comparison]:

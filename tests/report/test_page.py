@@ -1,0 +1,169 @@
+import html
+import re
+import shutil
+from base64 import b64decode
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_allclose
+from sklearn.metrics import roc_auc_score
+
+import representer as rp
+from representer.cli.process import command_line
+from representer.errors import TableError
+from representer.report import gallery, influence, performance
+from representer.report.evidence import Evidence
+from representer.report.stability import shifts
+from tests.samples import loans
+
+ODD_NAMES = {"age": "$x$ & <b>年齢</b>", "job": "</script><script>alert(1)</script>"}
+ODD_LEVELS = {"clerk": r"_$\frac$", "driver": '"><img src=x>', "nurse": "long" * 40}
+QUIET = "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"
+
+
+def book(n_rows, seed):
+    rng = np.random.default_rng(seed + 100)
+    return loans(n_rows, seed).assign(
+        w=rng.uniform(0.5, 2, n_rows), prior=rng.normal(0, 0.3, n_rows)
+    )
+
+
+def odd(n_rows, seed):
+    return loans(n_rows, seed).replace(ODD_LEVELS).rename(columns=ODD_NAMES)
+
+
+def words(path):
+    text = re.sub(r"</?(bdi|strong)[^>]*>", "", path.read_text(encoding="utf-8"))
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", text)).split())
+
+
+@pytest.fixture(scope="module")
+def credit():
+    controls = {"weight": "w", "offset": "prior", "scorecard": (20, 600, 50), "costs": (1, 4)}
+    return rp.fit(book(400, 0), "outcome", positive="bad", max_points=12, **controls)
+
+
+@pytest.fixture(scope="module")
+def pages(credit, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages")
+    rp.write_report(credit, book(500, 1), folder / "two")
+    for name, target, options in [
+        ("terms", "outcome", {"method": "anova"}),
+        ("many", ODD_NAMES["job"], {"max_points": 8}),
+        ("quantity", "income", {"max_points": 8}),
+    ]:
+        rp.write_report(rp.fit(odd(300, 0), target, **options), odd(300, 1), folder / name)
+    return folder
+
+
+def test_the_page_judges_the_positive_class_with_weights_and_the_offset(credit, pages):
+    table, text = book(500, 1), words(pages / "two")
+    scored, bad = credit.score_columns(table), table.outcome == "bad"
+    assert f"AUC {roc_auc_score(bad, scored['p_bad'], sample_weight=table.w):.4f}" in text
+    assert f"the observed rate is {np.average(bad, weights=table.w):.1%}" in text
+    refused = scored["decision"] == "bad"
+    assert f"bad {np.sum(refused & bad)} {np.sum(refused & ~bad)} " in text
+    assert f" {scored['points'].min():.0f} to ".replace("-", "−") in text
+    assert "the model is better than a plain logistic regression" in text
+    assert "are training rows" not in text
+
+
+def test_the_command_gives_the_same_bytes_and_warns_of_training_rows(credit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    credit.save("model")
+    book(400, 0).to_parquet("loans.parquet")
+    result = CliRunner().invoke(command_line, ["report", "model", "loans.parquet", "-o", "a"])
+    assert "100% of these rows are training rows" in result.output
+    rp.write_report(credit, "loans.parquet", "b")
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    assert "These are training rows." in words(tmp_path / "a")
+
+
+def test_one_class_gaps_in_the_target_and_an_older_model_still_get_a_page(credit, tmp_path):
+    table = book(40, 1).drop(columns="w").assign(outcome=["good"] * 37 + [None] * 3)
+    rp.write_report(replace(credit, reference=None), table, tmp_path / "page")
+    text = words(tmp_path / "page")
+    for part in "the same outcome", "Left out: 3 rows", "no column w", "holds no baseline":
+        assert part in text
+    assert not re.search(r"\b(nan|None)\b", text)
+
+
+def test_a_table_without_outcomes_is_refused_in_one_line(credit, tmp_path):
+    with pytest.raises(TableError, match='has no column "outcome"'):
+        rp.write_report(credit, book(9, 1).drop(columns="outcome"), tmp_path / "page")
+    with pytest.raises(TableError, match='no row has a value in "outcome"'):
+        rp.write_report(credit, book(9, 1).assign(outcome=""), tmp_path / "page")
+    assert not list(tmp_path.iterdir())
+
+
+def test_only_a_column_that_moved_is_said_to_have(credit):
+    table = book(500, 1)
+    found = shifts(Evidence.gather(credit, table.assign(income=2 * table.income)), credit.reference)
+    assert [shift.name for shift in found[1:] if shift.moved] == ["income"]
+
+
+def test_importance_and_dependence_find_the_true_risk(credit):
+    table = book(300, 1)
+    sample = influence.sample_of(Evidence.gather(credit, table))
+    age, income, job = influence.shuffled_losses(sample)
+    assert age > job > abs(income)
+    found = influence.dependence(sample, 0)
+    direct = [np.average(credit.predict_proba(table.assign(age=a)), 0, table.w) for a in found.grid]
+    assert_allclose(found.means, direct)
+
+
+def test_terms_are_shown_in_the_direction_of_the_positive_class():
+    model = rp.fit(loans(300), "outcome", method="anova", positive="bad")
+    effects = influence.effects(Evidence.gather(model, loans(50, 1)), model.function)
+    of_age = next(effect.term for effect in effects if effect.term.columns == (0,))
+    young, middling = of_age(np.array([[21.0], [45.0]]))
+    assert young > middling + 2
+
+
+@pytest.mark.parametrize(("method", "count"), [("boost", 1), ("svm", 1), ("klr", 1), ("spline", 0)])
+def test_every_method_has_its_path_and_measures(method, count):
+    table = loans(150)[["age", "outcome"]]
+    model = rp.fit(table, "outcome", method=method)
+    assert len(gallery.paths(model)) == count
+    area = roc_auc_score(table.outcome == "good", model.predict_proba(table)[:, 1])
+    assert performance.compare(Evidence.gather(model, table))[0].model.value == pytest.approx(area)
+
+
+@pytest.mark.parametrize("name", ["terms", "many", "quantity"])
+def test_odd_names_stay_text_in_the_page_and_its_figures(pages, name):
+    page = (pages / name).read_text(encoding="utf-8")
+    assert not re.search("<script|<b>|<img src=x", page)
+    assert all(column in words(pages / name) for column in ODD_NAMES.values())
+    figures = [ElementTree.fromstring(b64decode(svg)) for svg in re.findall('base64,(.*?)"', page)]
+    labels = {text for figure in figures for text in figure.itertext()}
+    assert {ODD_NAMES["age"], ODD_LEVELS["clerk"], ODD_LEVELS["driver"]} <= labels
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if (chromium := shutil.which("chromium")) is None:
+        pytest.skip("there is no chromium on PATH to open the report in")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[f"--{q}" for q in QUIET])
+
+
+@pytest.mark.parametrize("name", ["two", "terms", "many", "quantity"])
+def test_a_browser_shows_the_page_with_no_error_request_or_overflow(browser, pages, name):
+    path, tab, events = shutil.copy(pages / name, pages / f"{name}.html"), browser.new_page(), []
+    for kind in "console", "pageerror", "dialog", "request":
+        tab.on(kind, lambda event: events.append(getattr(event, "url", event)))
+    tab.goto(path.as_uri())
+    assert tab.evaluate(
+        "document.images.length > 4 && [...document.images].every(i => i.naturalWidth)"
+    )
+    for width, media in (1280, "screen"), (360, "screen"), (670, "print"):
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.emulate_media(media=media)
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+    assert events == [path.as_uri()]
+    tab.close()

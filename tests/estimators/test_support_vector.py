@@ -215,3 +215,9 @@ def test_an_indefinite_kernel_is_named():
         SupportVectorClassifier("sigmoid").fit(*classes(100))
     with pytest.raises(ValueError, match="indefinite"):
         rp.ImportVectorClassifier("poly", coef0=-1).fit(*classes(100))
+
+
+def test_a_linear_kernel_that_a_timestamp_rounds_away_is_not_called_converged():
+    X, y = classes(60)
+    with pytest.warns(ConvergenceWarning, match="unscaled columns"):
+        SupportVectorClassifier("linear").fit(X + np.array([1.7e9, 0, 0]), y)

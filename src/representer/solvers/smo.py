@@ -34,6 +34,8 @@ _MOST_STEPS, _MOST_STEPS_PER_ROW = 10_000_000, 100
 # SMO crawls on an ill-conditioned problem, and an interior point method does not. It takes over
 # after this many steps a row, where the kernel's rank is at most the second number.
 _PATIENCE_PER_ROW, MOST_FEATURES = 300, 1000
+# Past this share of the targets' spread, conditions that seem to hold may be rounding error.
+_MOST_ROUNDING = 0.01
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,14 @@ def _run(start: DualSolution, effort: Effort, limit: int) -> DualSolution:
             report(f"{state.n_steps:,} steps, violation {violation:.1e}")
     state.restore()
     require_finite(state.h)
-    return DualSolution(start.dual, state.beta, state.h, state.n_steps, violation <= effort.tol)
+    converged = violation <= effort.tol and _rounding(state.dual, state.beta) < _MOST_ROUNDING
+    return DualSolution(start.dual, state.beta, state.h, state.n_steps, converged)
+
+
+def _rounding(dual: Dual, beta: Array) -> float:
+    """About the rounding error of Kβ, as a share of the targets' spread."""
+    size = np.abs(dual.kernel.diag(dual.X[:8])).mean() * np.abs(beta).max()
+    return float(np.finfo(float).eps * size / (dual.y.std() or 1.0))
 
 
 class _Decomposition:

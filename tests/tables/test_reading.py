@@ -264,7 +264,7 @@ assert not {"pandas", "scipy", "sklearn", "numba"} & set(sys.modules)
         ("bank-additional-full.csv", 41_188, "NCCCCCCCCCNNNNCNNNNNC", "cons.price.idx", 93.994),
         ("credit-g.arff", 1_000, "CNCCNCCNCCNCNCCNCNCCC", "duration", 6),
         ("labor.arff", 57, "NNNNCNCNNCNCCCCCC", "wage-increase-first-year", 5),
-        ("ijcnn1.trn.bz2", 35_000, 23 * "N", "feature_11", -0.731854),
+        ("ijcnn1.trn.bz2", 49_990, 23 * "N", "feature_11", -0.731854),
     ],
 )
 def test_published_files_are_read_whole(name, n_rows, types, column, first):

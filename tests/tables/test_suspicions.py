@@ -50,5 +50,14 @@ def test_an_ordinary_column_gets_none(x):
     assert doubts(x) == []
 
 
+def test_a_sentinel_shared_with_the_target_is_no_leak():
+    (note,) = doubts(np.where(SOME, -200, NOISE[::-1]), np.where(SOME, -200, NOISE))
+    assert note.endswith("--missing -200.")
+
+
+def test_serial_dates_are_noticed_by_their_range_and_name():
+    assert "--date opened" in doubts(45_000 + np.round(50 * NOISE), name="opened")[0]
+
+
 def test_a_flag_can_be_pasted_into_a_shell():
     assert "--drop 'loan no'" in doubts(rng.choice(10**6, N), name="loan no")[0]

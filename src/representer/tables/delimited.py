@@ -48,7 +48,7 @@ def read_delimited(
             table = _read_rows(name, body[:cut], layout, expected, scoring) if cut else None
         if table:
             yield table
-            next_line = layout.first_line + body.count(b"\n", 0, cut)
+            next_line = layout.first_line + _count_lines(memoryview(body)[:cut])
             layout = replace(layout, first_line=next_line, notes=())
         body = body[cut:] + block
 
@@ -61,6 +61,10 @@ def read_delimited(
             "Check how it was saved; or, if that row is data, pass --no-header."
         )
     yield _note_total(_read_rows(name, body, layout, expected, scoring, is_last=True), scoring)
+
+
+def _count_lines(text: bytes | memoryview) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # faster than `count`
 
 
 def _start_of_line(text: bytes, index: int) -> int:
@@ -123,7 +127,7 @@ def _parse_tidy(body: bytes, layout: Layout) -> tuple[pa.Table, Array] | None:
     except pa.ArrowInvalid:
         return None
     # Arrow lets a quote that is never closed swallow the rest of the file.
-    if data.num_rows != body.count(b"\n") or "\n" in data.columns[-1][-1].as_py():
+    if data.num_rows != _count_lines(body) or "\n" in data.columns[-1][-1].as_py():
         return None
     return data, layout.first_line + np.arange(data.num_rows)
 
@@ -177,7 +181,7 @@ def _parse(body: bytes, layout: Layout) -> pa.Table:
         pa.BufferReader(body),
         pyarrow.csv.ReadOptions(column_names=positions, block_size=BLOCK_BYTES),
         pyarrow.csv.ParseOptions(
-            delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False
+            delimiter=layout.separator, newlines_in_values=b'"' in body, ignore_empty_lines=False
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, TEXT), check_utf8=False),
     )

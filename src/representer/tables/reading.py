@@ -3,12 +3,15 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from representer.errors import TableError
+from representer.tables._overlap import read_ahead
 from representer.tables.arff import read_arff
 from representer.tables.delimited import read_delimited
 from representer.tables.frames import read_frame, read_parquet
@@ -106,8 +109,12 @@ def _read(
     if not _is_path(source):
         yield _with_options(read_frame(source), options, scoring)
         return
-    with open_source(source) as file:
-        for table in _read_file(file, expected, scoring, options, in_batches):
+    with open_source(source) as file, ExitStack() as stack:
+        tables = _read_file(file, expected, scoring, options, in_batches)
+        is_pipe = source == "-" or not Path(source).expanduser().is_file()
+        if in_batches and not is_pipe:
+            tables = stack.enter_context(closing(read_ahead(tables)))  # stops before the file shuts
+        for table in tables:
             yield _with_options(table, options, scoring)
 
 

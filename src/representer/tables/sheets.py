@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -21,6 +21,7 @@ from representer.tables.table import Table, fold, quote, quote_all
 
 # A sheet is held as a full rectangle, so one cell in a far corner could exhaust memory.
 MOST_CELLS = 100_000_000
+_ERROR_MARKS = (b' t="e"', b'value-type="error"')
 _FAR_COLUMN = re.compile(rb'<(?:\w+:)?c r="([A-Z]{2,3})\d+"[^>/]*>')
 _FAR_ROW = re.compile(rb'<(?:\w+:)?c r="[A-Z]+(\d{4,})"[^>/]*>')
 
@@ -30,8 +31,10 @@ def read_sheet(source: Source, expected: Sequence[str], scoring: bool, options: 
 
     content = source.content()
     try:
-        if content.startswith(ZIP_SIGNATURE):
-            _check_size(source.name, content)
+        has_errors = False
+        for xml in _parts(source.name, content):
+            _check_extent(source.name, xml)
+            has_errors |= any(mark in xml for mark in _ERROR_MARKS)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheet = _choose_sheet(source.name, book, expected, options.sheet)
         rows, n_above = sheet.to_python(), sheet.start[0] if sheet.start else 0
@@ -49,25 +52,33 @@ def read_sheet(source: Source, expected: Sequence[str], scoring: bool, options: 
     (table,) = read_delimited(
         source.name, blocks, expected, scoring, replace(options, separator="\t")
     )
-    if len(book.sheet_names) > 1 and options.sheet is None:
-        note = f"{source.name}: read the sheet {quote(sheet.name)}. For another, pass --sheet."
-        table = replace(table, notes=(note, *table.notes))
-    return _restore_numbers(table, [rows[number - 1 - n_above] for number in table.row_numbers])
+    rows = [rows[number - 1 - n_above] for number in table.row_numbers]
+    notes = []
+    if options.sheet is None and len(book.sheet_names) > 1:
+        notes.append(f"read the sheet {quote(sheet.name)}. For another, pass --sheet.")
+    if has_errors:
+        notes.append("the workbook has errors such as #DIV/0!, and those cells are read as gaps.")
+    if empty := [n for n, row in zip(table.row_numbers, rows, strict=True) if set(row) == {""}]:
+        notes.append(f"empty rows (the first is row {empty[0]:,}) are read as rows of gaps.")
+    table = replace(table, notes=(*(f"{source.name}: {note}" for note in notes), *table.notes))
+    return _restore_numbers(table, rows)
 
 
-def _check_size(name: str, content: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_unpacked_size(name, sum(part.file_size for part in archive.infolist()))
-        for part in archive.infolist():
-            xml = archive.read(part)  # fails if the size was understated
-            if not (columns := set(_FAR_COLUMN.findall(xml))):
-                continue
-            width = max(_column_number(letters) for letters in columns)
-            if width * max(map(int, _FAR_ROW.findall(xml)), default=0) > MOST_CELLS:
-                raise TableError(
-                    f"{name} has a sheet that spans more than {MOST_CELLS:,} cells, which is the "
-                    "limit. Delete any stray cells far from the table, or save it as CSV."
-                )
+def _parts(name: str, content: bytes) -> Iterator[bytes]:
+    """The files within a zipped workbook, if they are not too large together."""
+    if content.startswith(ZIP_SIGNATURE):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_unpacked_size(name, sum(part.file_size for part in archive.infolist()))
+            yield from map(archive.read, archive.infolist())  # fails if a size was understated
+
+
+def _check_extent(name: str, xml: bytes) -> None:
+    width = max(map(_column_number, set(_FAR_COLUMN.findall(xml))), default=0)
+    if width and width * max(map(int, _FAR_ROW.findall(xml)), default=0) > MOST_CELLS:
+        raise TableError(
+            f"{name} has a sheet that spans more than {MOST_CELLS:,} cells, which is the limit. "
+            "Delete any stray cells far from the table, or save it as CSV."
+        )
 
 
 def _column_number(letters: bytes) -> int:

@@ -15,6 +15,9 @@ FEWEST_ROWS = 30
 # A sample of this size judges a leak as well as all the rows would.
 MOST_ROWS = 20_000
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|number|index|ref)\.?$|^unnamed)|[a-z]I[Dd]$")
+DATE_NAME = re.compile(r"(?i)date|datum|(^|[\W_])(day|dob|on|at)$|ed$")
+# 1941 to 2064, as a spreadsheet counts days.
+LIKELY_SERIALS = (15_000, 60_000)
 # A leak removes this share of the error of a constant guess.
 LEAK_SHARE = 0.98
 # 99, 999, −9999, 999.9 and so on; then the round negative numbers that loggers write.
@@ -28,21 +31,27 @@ def suspicions(
 ) -> list[str]:
     """One line for each doubt, with the flag that acts on it. `y` has the rows of `values`."""
     notes = []
-    sentinels: dict[str, list[str]] = {}
+    sentinels = {} if is_classes else {found: [target_name] for found in _find_sentinels(y)}
+    # Columns that merely lack values where the target does would seem to predict it.
+    measured = ~np.isin(y, [float(sentinel) for sentinel in sentinels])
     for column, x in zip(schema.columns, values.T, strict=True):
         name, flag = quote(column.name), f"--drop {_for_shell(column.name)}"
         is_number = isinstance(column, NumberColumn)
-        if is_number and not table.declared(column.name) and _is_id(column.name, x):
+        is_guessed = is_number and not table.declared(column.name)
+        if is_guessed and _is_id(column.name, x):
             notes.append(f"Column {name} looks like an ID. If it is one, pass {flag}.")
-        if _leaks(column, x, y, is_classes):
+        if is_guessed and _is_serial_date(column.name, x):
+            notes.append(
+                f"Column {name} may hold a spreadsheet's serial dates. "
+                f"If so, pass --date {_for_shell(column.name)}."
+            )
+        if _leaks(column, x[measured], y[measured], is_classes):
             notes.append(
                 f"Column {name} alone predicts the target almost perfectly, so it may leak it. "
                 f"If it is not known before the outcome, pass {flag}."
             )
         for sentinel in _find_sentinels(x) if is_number else []:
             sentinels.setdefault(sentinel, []).append(column.name)
-    for sentinel in [] if is_classes else _find_sentinels(y):
-        sentinels.setdefault(sentinel, []).insert(0, target_name)
     return notes + [_sentinel_note(*found, target_name) for found in sentinels.items()]
 
 
@@ -56,6 +65,11 @@ def _is_id(name: str, x: Array) -> bool:
         return n_distinct > 0.9 * len(known)
     is_dense, is_sorted = np.ptp(known) < 2 * len(known), (np.diff(known) > 0).all()
     return n_distinct == len(known) and bool(is_dense or is_sorted)
+
+
+def _is_serial_date(name: str, x: Array) -> bool:
+    low, high = LIKELY_SERIALS
+    return bool(DATE_NAME.search(name)) and not ((x < low) | (x > high)).any()
 
 
 def _leaks(column: Column, x: Array, y: Array, is_classes: bool) -> bool:

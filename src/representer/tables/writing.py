@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, nullcontext
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -15,6 +17,7 @@ from representer._atomic import replacing
 from representer._types import Array
 from representer.errors import TableError
 from representer.tables._arrow import TEXT, from_numpy, from_strings, from_unicode, literal, matches
+from representer.tables._overlap import map_behind
 from representer.tables.table import printable, quote
 
 # Rows turned into text at a time, which bounds the memory that the text takes.
@@ -32,7 +35,8 @@ def write_table(path: str | os.PathLike[str], columns: Columns) -> None:
 def write_batches(path: str | os.PathLike[str], batches: Iterable[Columns]) -> None:
     """Write the format that the name ends in, or else CSV; "-" is standard output.
 
-    One batch is held at a time. A failure, in any batch, leaves any old file whole.
+    A batch is written while the next is made, so its arrays must not be reused. A failure, in any
+    batch, leaves any old file whole.
     """
     tables = (pa.table(list(map(_to_arrow, b.values())), names=list(b)) for b in batches)
     suffix = Path(path).suffix.lower()
@@ -72,23 +76,22 @@ def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
 
 
 def _write_delimited(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:
-    for index, data in enumerate(tables):
-        if index == 0:
-            header = _escape(from_strings(data.column_names), separator).to_pylist()
-            file.write(f"{separator.join(header)}\n".encode())
-        _write_rows(data, file, separator)
+    if (first := next(tables, None)) is None:
+        return
+    header = _escape(from_strings(first.column_names), separator).to_pylist()
+    file.write(f"{separator.join(header)}\n".encode())
+    blocks = (b for data in chain([first], tables) for b in data.to_batches(BLOCK_ROWS) if len(b))
+    for text in map_behind(partial(_to_lines, separator=separator), blocks):
+        file.writelines([text, b"\n"])
 
 
-def _write_rows(data: pa.Table, file: BinaryIO, separator: str) -> None:
+def _to_lines(block: pa.RecordBatch, separator: str) -> pa.Buffer:
     # An empty line would not be read back as a row.
-    gap = literal('""' if data.num_columns == 1 else "")
-    for block in data.to_batches(BLOCK_ROWS):
-        cells = [pc.coalesce(_to_text(column, separator), gap) for column in block.columns]
-        rows = pc.binary_join_element_wise(*cells, literal(separator))
-        all_rows = pa.LargeListArray.from_arrays(from_numpy(np.array([0, len(rows)])), rows)
-        if len(rows):
-            file.write(pc.binary_join(all_rows, literal("\n"))[0].as_buffer())
-            file.write(b"\n")
+    gap = literal('""' if block.num_columns == 1 else "")
+    cells = [pc.coalesce(_to_text(column, separator), gap) for column in block.columns]
+    rows = pc.binary_join_element_wise(*cells, literal(separator))
+    all_rows = pa.LargeListArray.from_arrays(from_numpy(np.array([0, len(rows)])), rows)
+    return pc.binary_join(all_rows, literal("\n"))[0].as_buffer()
 
 
 def _to_text(column: pa.Array, separator: str) -> pa.Array:

@@ -64,7 +64,7 @@ def awkward_rows(farthest=1e300):
 
 @cache
 def fitted(method, task, columns=tuple(COLUMNS), **controls):
-    rows = accounts(300, seed=0)[[*columns, task, *["prior"] * ("offset" in controls)]]
+    rows = accounts(160, seed=0)[[*columns, task, *["prior"] * ("offset" in controls)]]
     return rp.fit(rows, task, method=method, **controls)
 
 

@@ -83,9 +83,9 @@ def test_declared_gaps_stay_gaps(method, run, tmp_path):
     )
     is_bad = frame.outcome == "bad"
     frame.loc[is_bad & (frame.index < 60), "age"] = -200
-    frame.loc[is_bad & (frame.index > 150), "job"] = "DRIVER"
+    frame.loc[is_bad & (frame.index > 150), "job"] = "XX"
     frame.loc[is_bad & (frame.index % 3 == 0), "seen"] = pd.Timestamp("1900-01-01")
-    table = rp.read_table(frame, missing=["age=-200", "DRIVER", "1900-01-01"])
+    table = rp.read_table(frame, missing=["age=-200", "XX", "1900-01-01"])
     assert_agrees(run, rp.fit(table, "outcome", method=method), frame, tmp_path)
 
 

@@ -44,10 +44,8 @@ class Source:
     def input(self) -> graph.Input:
         column = self.column
         if isinstance(column, CategoryColumn):
-            codes, unseen = _spellings(column), len(column.levels)
-            as_floats = [f"{value}.0" for value in self.missing if _is_whole(value)]
-            missing = (*self.missing, *as_floats)
-            return graph.Category(column.name, codes, unseen, missing, name=self.name("code"))
+            codes, unseen = _spellings(column, self.missing), len(column.levels)
+            return graph.Category(column.name, codes, unseen, name=self.name("code"))
         kind = graph.Date if isinstance(column, DateColumn) else graph.Number
         return kind(column.name, name=self.name("value"))
 
@@ -92,27 +90,24 @@ class Source:
         return apply("clip", (x - scale.mean) / scale.spread, -FARTHEST, FARTHEST)
 
 
-def _spellings(column: CategoryColumn) -> dict[str, int]:
+def _spellings(column: CategoryColumn, missing: Sequence[str]) -> dict[str, int]:
     """The likely spellings of each level and of a gap, for targets that cannot fold text.
 
     The column itself says what each one means.
     """
-    keys = list(map(level_key, column.levels))
-    whole = list(filter(_is_whole, keys))
+    keys = [*map(level_key, column.levels), *missing]
+    whole = [key for key in keys if key.removeprefix("-").isdecimal()]
     whole += [key.lstrip("0") or "0" for key in whole]
     whole += ["0", "1"] if {"false", "true"} & set(keys) else []
     words = [*column.levels, *keys, *whole, *(f"{key}.0" for key in whole), *sorted(GAPS), "NaN"]
     cases = (str, str.lower, str.upper, str.title, str.capitalize)
     spellings = list(dict.fromkeys(case(word) for word in words for case in cases))
 
-    codes = np.nan_to_num(column.parse(_table_of(spellings), _CELLS), nan=len(column.levels) + 1)
+    table = _table_of(spellings).with_missing([f"{_CELLS}={value}" for value in missing])
+    codes = np.nan_to_num(column.parse(table, _CELLS), nan=len(column.levels) + 1)
     pairs = zip(spellings, codes.astype(int).tolist(), strict=True)
     return {spelling: code for spelling, code in pairs if code != UNSEEN}
 
 
 def _table_of(cells: Sequence[str]) -> Table:
     return Table("", pa.table({_CELLS: from_strings(cells)}), np.arange(len(cells)))
-
-
-def _is_whole(spelling: str) -> bool:
-    return spelling.removeprefix("-").isdecimal()

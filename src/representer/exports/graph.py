@@ -68,15 +68,10 @@ class Date(Input):
 
 @dataclass(frozen=True, eq=False)
 class Category(Input):
-    """The code of a cell's spelling. Levels count from 0; then come `unseen` and `gap`."""
+    """The code of a cell's spelling. Levels count from 0; then come `unseen` and a gap."""
 
     codes: Mapping[str, int]
     unseen: int
-    missing: tuple[str, ...]  # Gaps too, but only as they are spelled here.
-
-    @property
-    def gap(self) -> int:
-        return self.unseen + 1
 
 
 @dataclass(frozen=True, eq=False)

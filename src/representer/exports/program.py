@@ -38,7 +38,7 @@ def program_of(model: Model) -> Program:
 
 def _two_classes(model: Model, score: Node) -> dict[str, Node]:
     controls, positive = model.controls, model.controls.positive
-    p = [_logistic(_ZERO - score).named("probability"), _logistic(score).named("probability")]
+    p = [_chance(score).named("probability"), _chance(_ZERO - score).named("probability")]
 
     def label(condition: Node, then: int) -> Node:
         place = where(condition, then, 1 - then)
@@ -59,7 +59,7 @@ def _many_classes(model: Model, scores: list[Node]) -> dict[str, Node]:
     if isinstance(link, Votes):
         scores = [(votes / link.temperature).named("votes") for votes in _votes(scores, link)]
     if isinstance(link, OneVersusRest):
-        weights = [_logistic(score).named("odds_weight") for score in scores]
+        weights = [_chance(_ZERO - score).named("odds_weight") for score in scores]
     else:
         top = _largest(scores).named("top_score")
         weights = [apply("exp", score - top).named("odds_weight") for score in scores]
@@ -87,8 +87,8 @@ def _votes(pair_scores: list[Node], link: Votes) -> list[Node]:
     ]
 
 
-def _logistic(score: Node) -> Node:
-    exponent = apply("clip", _ZERO - score, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+def _chance(log_odds_against: Node) -> Node:
+    exponent = apply("clip", log_odds_against, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
     return _ONE / (_ONE + apply("exp", exponent))
 
 

@@ -93,10 +93,7 @@ def _read(node: graph.Input, cell: str) -> str:
             literal(spelling.lower()) if spelling.isascii() else f"lower({literal(spelling)})": code
             for spelling, code in node.codes.items()
         }
-        spelling = f"trim(coalesce({text}, ''))"
-        if listed := ", ".join(map(literal, node.missing)):
-            spelling = f"CASE WHEN {spelling} IN ({listed}) THEN '' ELSE {spelling} END"
-        return _case(f"lower({spelling})", codes.items(), node.unseen)
+        return _case(f"lower(trim(coalesce({text}, '')))", codes.items(), node.unseen)
     # DuckDB keeps NaN apart from NULL, and SQLite would cast an empty text to zero.
     cases = [(f"{text} IN ('', 'nan', '-nan')", "NULL")]
     if isinstance(node, graph.Date):

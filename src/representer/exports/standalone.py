@@ -91,13 +91,10 @@ def _key(spelling: str) -> str:
     return whole[1] if whole else key
 
 
-def _codes(table: Any, name: str, codes: dict[str, int], unseen: int, missing: tuple) -> Any:
+def _codes(table: Any, name: str, codes: dict[str, int], unseen: int) -> np.ndarray:
     cells = _cells(table, name).tolist()
     spellings = [str(cell) if isinstance(cell, str) or not _is_gap(cell) else "" for cell in cells]
-    found = {
-        spelling: codes.get("" if spelling.strip() in missing else _key(spelling), unseen)
-        for spelling in set(spellings)
-    }
+    found = {spelling: codes.get(_key(spelling), unseen) for spelling in set(spellings)}
     return np.array([found[spelling] for spelling in spellings], int)
 
 

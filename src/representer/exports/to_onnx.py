@@ -135,13 +135,12 @@ class _Builder:
         raise TypeError(node)
 
     def _codes(self, node: graph.Category) -> str:
-        codes = {**node.codes, **dict.fromkeys(node.missing, node.gap)}
         return self.add(
             "LabelEncoder",
             node.column,
             domain="ai.onnx.ml",
-            keys_strings=list(codes),
-            values_int64s=list(codes.values()),
+            keys_strings=list(node.codes),
+            values_int64s=list(node.codes.values()),
             default_int64=node.unseen,
         )
 

@@ -74,7 +74,7 @@ class _Python(Printer):
             case graph.Category():
                 codes = {level_key(spelling): code for spelling, code in node.codes.items()}
                 levels = self._keep("LEVELS", repr(codes))
-                return f"_codes(table, {node.column!r}, {levels}, {node.unseen}, {node.missing!r})"
+                return f"_codes(table, {node.column!r}, {levels}, unseen={node.unseen})"
             case graph.Rank():
                 return f"np.searchsorted({self._array('EDGES', node.edges)}, {args[0]})"
             case graph.Lookup():

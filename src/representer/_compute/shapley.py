@@ -1,0 +1,99 @@
+"""Shapley values of h = Σ α K(·, z) for a radial kernel, which is a product over columns.
+
+With aⱼ and bⱼ the factors of column j at the row and at the baseline, the value of column j is
+
+    Σ α (aⱼ − bⱼ) ∫₀¹ Πₖ≠ⱼ (bₖ + t·(aₖ − bₖ)) dt.
+
+Points are packed in panels, one vector wide: `panels[p, k, lane]` is feature k of point
+p·lanes + lane. The features of column j run from `edges[j]` to `edges[j + 1]`.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from representer._compute.jit import loop, scalar
+from representer._compute.simd import BYTES, exp2, load, store
+from representer._types import Array
+
+_LANES = BYTES // 8
+_LOG2_E = math.log2(math.e)
+
+
+def pack(by_point: Array) -> Array:
+    """Panels of a (points, anything) array. The last is filled up with zeros."""
+    padded = np.pad(np.asarray(by_point, np.float64), ((0, -len(by_point) % _LANES), (0, 0)))
+    shape = len(padded) // _LANES, _LANES, padded.shape[1]
+    return np.ascontiguousarray(padded.reshape(shape).transpose(0, 2, 1))
+
+
+@scalar
+def _factor(x: Array, panel: Array, first: int, end: int, gamma: float) -> Any:
+    """exp(−γ‖x − z‖²) over some features, of which there must be at least one."""
+    apart = load(panel, first * _LANES) - x[first]
+    squares = apart * apart
+    for k in range(first + 1, end):
+        apart = load(panel, k * _LANES) - x[k]
+        squares = squares + apart * apart
+    return exp2(-gamma * _LOG2_E * squares)
+
+
+@loop
+def factors(x: Array, points: Array, edges: Array, gamma: float) -> Array:
+    """Panels of each column's factor between one row and the points."""
+    out = np.ones((len(points), len(edges) - 1, _LANES))
+    for p in range(len(points)):
+        for j in range(len(edges) - 1):
+            if edges[j] < edges[j + 1]:
+                factor = _factor(x, points[p], edges[j], edges[j + 1], gamma)
+                store(out[p], j * _LANES, _LANES, factor)
+    return out
+
+
+@loop
+def radial_values(
+    X: Array,
+    moved: Array,
+    functions: Array,
+    expansion: tuple[Array, Array, Array, float],
+    at_baseline: Array,
+    rule: tuple[Array, Array],
+) -> Array:
+    """A value for each row and column, of the function that `functions` names for that row.
+
+    `moved` marks the columns in which a row differs from the baseline; the others only scale α.
+    `expansion` is (points, α, edges, γ), and `rule` is a quadrature's nodes and weights on [0, 1].
+    """
+    (points, coef, edges, gamma), (nodes, weights) = expansion, rule
+    values = np.zeros(moved.shape)
+    start, change, before, total = np.empty((4, moved.shape[1], _LANES))
+    for i in range(len(X)):
+        x, columns = X[i], np.flatnonzero(moved[i])
+        end = len(columns) * _LANES
+        total[:] = 0.0
+        for p in range(len(points)):
+            panel, at = points[p], 0
+            alpha = load(coef, (p * coef.shape[1] + functions[i]) * _LANES)
+            for j in range(moved.shape[1]):
+                b = load(at_baseline, (p * moved.shape[1] + j) * _LANES)
+                if moved[i, j]:
+                    store(start, at, _LANES, b)
+                    store(change, at, _LANES, _factor(x, panel, edges[j], edges[j + 1], gamma) - b)
+                    at += _LANES
+                else:
+                    alpha = alpha * b
+            # The products before and after each column. Division would fail on a factor of zero.
+            for node in range(len(nodes)):
+                t, product = nodes[node], alpha
+                for at in range(0, end, _LANES):
+                    store(before, at, _LANES, product)
+                    product = product * (load(start, at) + t * load(change, at))
+                product = 0.0 * alpha + weights[node]
+                for at in range(end - _LANES, -1, -_LANES):
+                    step = load(change, at)
+                    store(total, at, _LANES, load(total, at) + step * load(before, at) * product)
+                    product = product * (load(start, at) + t * step)
+        for k in range(len(columns)):
+            values[i, columns[k]] = total[k].sum()
+    return values

@@ -1,0 +1,91 @@
+"""The command that gives each row's reasons."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from representer.cli.output import progress_bar, tell
+from representer.cli.paths import check_output, load_model
+from representer.cli.reading import reading_flags
+
+# The columns of the typical row that fit in a line or two.
+_MOST_SHOWN = 12
+
+
+@click.command()
+@click.argument("model")
+@click.argument("table")
+@click.option("-o", "--output", required=True, metavar="OUT", help="A .csv, .tsv or .parquet file.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column to OUT. Repeatable.")
+@click.option(
+    "--top", default=3, type=click.IntRange(0), metavar="N", help="Reasons and points to name (3)."
+)
+@click.option("--class", "class_name", metavar="NAME", help="The class whose score to explain.")
+@click.option("--points", metavar="FILE", help="Also write the model's points, as table rows.")
+@click.option("--seed", default=0, type=click.IntRange(0), metavar="N", help="For estimates (0).")
+@reading_flags
+def explain(
+    model: str, table: str, output: str, points: str | None, reading: dict[str, Any], **options: Any
+) -> None:
+    """Give the reasons for each row's score, by column of TABLE."""
+    from representer.reasons.explainer import Explainer
+    from representer.reasons.points import point_table
+    from representer.tables import stream_table, write_batches, write_table
+
+    check_output(output, model, table)
+    if points:
+        check_output(points, model, table)
+        if Path(points).resolve() == Path(output).resolve():
+            raise click.UsageError("Give -o and --points different files.")
+    fitted = load_model(model)
+    explainer = Explainer(fitted, **options)
+    point_columns = point_table(explainer.split) if points else {}
+    notes: dict[str, None] = {}
+    n_rows = n_estimated = 0
+
+    def batches() -> Iterator[dict[str, Any]]:
+        nonlocal n_rows, n_estimated
+        for rows in stream_table(table, fitted._names, **reading):
+
+            def show(done: int, before: int = n_rows, read: int = n_rows + rows.n_rows) -> None:
+                if (
+                    progress
+                ):  # The length of a stream is not known: this is a share of what is read.
+                    progress((before + done) / read, f"Explained {_rows(before + done)}")
+
+            explanation = explainer(rows, show)
+            notes.update(dict.fromkeys(rows.notes))
+            n_rows += rows.n_rows
+            n_estimated += int((~explanation.exact).sum())
+            yield explanation.to_dict()
+
+    with progress_bar() as progress:
+        write_batches(output, batches())
+    for note in notes:
+        tell(f"Note: {note}")
+    tell(explainer.statement())
+    if typical := explainer.baseline_row():
+        tell(_describe(typical))
+    if n_estimated:
+        tell(f"The contributions of {_rows(n_estimated)} are estimates. They still add up exactly.")
+    tell(f"Wrote {_rows(n_rows)} to {output}")
+    if points:
+        write_table(points, point_columns)
+        tell(f"Wrote the model's points to {points}. They are training rows: guard them as such.")
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
+def _describe(typical: dict[str, Any]) -> str:
+    from representer.tables.table import printable
+
+    cells = [
+        f"{name} = {format(cell, '.10g' if isinstance(cell, float) else '')}"
+        for name, cell in list(typical.items())[:_MOST_SHOWN]
+    ]
+    rest = f" and {len(typical) - len(cells):,} more" if len(typical) > len(cells) else ""
+    return printable(f"The typical row: {', '.join(cells)}{rest}.")

@@ -1,0 +1,79 @@
+"""The result of `explain`, and its layout as a table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from representer._types import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """Arrays have a row for each of the table's. `contributions` add up to `score − baseline`.
+
+    Attributes
+    ----------
+    columns : the table's columns that the model reads, with any offset last
+    contributions : (rows, columns)
+    score, baseline : on the scale that `statement` names
+    classes : with over two classes, the one whose score is explained; otherwise None
+    exact : False where the contributions are an estimate of the Shapley values
+    reasons : (rows, top), the columns that raise the score most; None where too few raise it
+    points, point_weights : (rows, top), the numbers of the heaviest points, and their αK(x, z)
+    baseline_row : each column's typical value; None if the baseline is an ANOVA model's intercept
+    statement : what the score and the baseline are, in words
+    kept : the columns carried through, as Arrow arrays
+    """
+
+    columns: tuple[str, ...]
+    contributions: Array
+    score: Array
+    baseline: Array
+    classes: Array | None
+    exact: Array
+    reasons: Array
+    points: Array
+    point_weights: Array
+    baseline_row: dict[str, Any] | None
+    statement: str
+    kept: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The columns that `representer explain` writes. A data frame can be made from them."""
+        ours = {} if self.classes is None else {"class": self.classes}
+        ours |= {"score": self.score, "baseline": self.baseline}
+        for name, contribution in zip(self.columns, self.contributions.T, strict=True):
+            ours[f"from_{name}"] = contribution
+        for k, reason in enumerate(self.reasons.T, 1):
+            ours[f"reason_{k}"] = reason
+        ours["method"] = np.where(self.exact, "exact", "estimate")
+        for k, point in enumerate(zip(self.points.T, self.point_weights.T, strict=True), 1):
+            ours[f"point_{k}"], ours[f"point_{k}_weight"] = point
+        return side_by_side(ours, self.kept, theirs_first=True)
+
+    def __repr__(self) -> str:
+        return f"<Explanation of {len(self.score):,} rows. {self.statement}>"
+
+
+def side_by_side(
+    ours: dict[str, Any], theirs: dict[str, Any], theirs_first: bool = False
+) -> dict[str, Any]:
+    """Our columns and the table's. One of the table's that has a name of ours gains a prefix."""
+    renamed: dict[str, Any] = {}
+    for name, cells in theirs.items():
+        free = name
+        while free in ours or free in renamed or (free != name and free in theirs):
+            free = f"input_{free}"
+        renamed[free] = cells
+    return renamed | ours if theirs_first else ours | renamed
+
+
+def largest(numbers: Array, top: int) -> Array:
+    """The places of each row's `top` largest numbers, in order. The first wins a tie."""
+    left, rows = numbers.copy(), np.arange(len(numbers))
+    places = np.empty((len(numbers), min(top, numbers.shape[1])), np.int64)
+    for place in places.T:
+        place[:] = left.argmax(axis=1)
+        left[rows, place] = -np.inf
+    return places

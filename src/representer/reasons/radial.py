@@ -1,0 +1,64 @@
+"""Exact Shapley values for a radial kernel, without visiting the subsets of the columns.
+
+For a row that differs from the baseline in q columns, the integrand in `_compute.shapley` is a
+polynomial of degree q − 1. Gauss–Legendre quadrature with ⌈q/2⌉ nodes integrates it exactly.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from representer._compute import shapley
+from representer._compute.threads import parallel_map, spans
+from representer._types import Array
+from representer.expansion import Expansion
+from representer.model import Model
+from representer.reasons.split import Split, by_function
+
+# Beyond this, a row's cost grows only as q. The integrand is smooth, so little is lost.
+MOST_NODES = 256
+# Points × columns × nodes in one call of the loop: some tens of milliseconds.
+_WORK_AT_ONCE = 2**24
+
+
+class RadialSplit(Split):
+    def __init__(self, model: Model, wanted: int | None, function: Expansion, gamma: float) -> None:
+        super().__init__(model, wanted)
+        points, coef = shapley.pack(function.points), self.slope * by_function(function.coef)
+        edges = np.searchsorted(self.sources, np.arange(self.typical.shape[1] + 1))
+        self._expansion = points, shapley.pack(coef), edges, float(gamma)
+        typical = np.ascontiguousarray(model._features(self.typical)[0])
+        self._at_baseline = shapley.factors(typical, points, edges, float(gamma))
+
+    def contributions(self, values: Array, chosen: Array) -> Array:
+        features = self.model._features(values)
+        moved = self.moved(features)
+        n_nodes = np.minimum(_nodes_needed(moved), MOST_NODES)
+        out = np.zeros(values.shape)
+
+        def integrate(rows: Array) -> None:
+            given = np.ascontiguousarray(features[rows]), moved[rows], chosen[rows]
+            rule = _gauss_legendre(int(n_nodes[rows[0]]))
+            out[rows] = shapley.radial_values(*given, self._expansion, self._at_baseline, rule)
+
+        groups = []
+        for count in np.unique(n_nodes[n_nodes > 0]):
+            rows = np.flatnonzero(n_nodes == count)
+            longest = _WORK_AT_ONCE // max(1, count * self._at_baseline.size)
+            groups += [rows[part] for part in spans(len(rows), longest)]
+        parallel_map(integrate, groups)
+        return out
+
+    def is_exact(self, values: Array) -> Array:
+        return _nodes_needed(self.moved(self.model._features(values))) <= MOST_NODES
+
+
+def _nodes_needed(moved: Array) -> Array:
+    return (moved.sum(axis=1) + 1) // 2
+
+
+@cache
+def _gauss_legendre(n_nodes: int) -> tuple[Array, Array]:
+    """Nodes and weights on [0, 1]."""
+    nodes, weights = np.polynomial.legendre.leggauss(n_nodes)
+    return (nodes + 1) / 2, weights / 2

@@ -40,6 +40,7 @@ _GUIDE: dict[str, Any] = {"color": GREY, "lw": 0.8, "ls": "dotted"}
 # A curve with more points than this looks the same and makes a larger page.
 _CURVE_POINTS = 300
 _MOST_CURVES, _MOST_NUMBERED_CLASSES, _MOST_NAMED_CLASSES = 6, 8, 30
+_SHORT_NAME = 12  # Three such names fit across a key.
 
 
 @dataclass(frozen=True)
@@ -198,7 +199,8 @@ def partial_dependence(ax: Axes, evidence: Evidence, found: Dependence) -> None:
     if evidence.classes:
         _percentages(measured)
     if len(shown) > 1:
-        ax.legend(ax.lines, shown, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
+        across = 2 if max(map(len, shown)) > _SHORT_NAME else 3
+        ax.figure.legend(ax.lines, shown, loc="outside lower center", ncols=across, fontsize=8)
 
 
 def date_ticks(ax: Axes) -> None:

@@ -1,13 +1,13 @@
 """`rp.write_report`: one HTML page on which a model can be judged and signed."""
 
 import os
+from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 import numpy as np
 
-import representer
 from representer._atomic import replacing
 from representer.errors import RepresenterError
 from representer.model import Model
@@ -56,7 +56,7 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
     fewest = min(n_events, len(outcome) - n_events) if is_binary else len(outcome)
     form = ".1%" if evidence.classes else f",.{performance.decimals(float(np.std(outcome)))}f"
     return {
-        "version": representer.__version__,
+        "version": version("representer"),
         "evidence": evidence,
         "facts": model.describe(),
         "controls": model.controls,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from representer._compute.matrices import is_sparse, to_dense
+from representer._compute.products import dot_each
 from representer._compute.threads import parallel_map
 from representer._types import Array, Matrix
 from representer.kernels.base import Kernel, origin_of, tiles
@@ -43,7 +44,7 @@ class Expansion:
             part = X[rows] if origin is None else to_dense(X[rows])
             K = np.empty((part.shape[0], len(self.coef)))
             self.kernel.fill(self.kernel.embed(part, origin, np.float64), points, K)
-            np.matmul(K, self.coef, out=scores[rows])
+            (dot_each if self.coef.ndim == 1 else np.matmul)(K, self.coef, scores[rows])
 
         if len(self.coef):
             parallel_map(score, tiles(len(scores), max(self.points.shape)))

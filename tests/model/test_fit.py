@@ -191,3 +191,13 @@ def test_one_row_scores_as_it_does_in_a_table(method):
         assert_allclose([model.predict_proba(row)[0] for row in alone], expected, atol=1e-12)
     with pytest.raises(rp.RepresenterError, match='column "age"'):
         model.predict(table.iloc[0].to_dict() | {"age": np.inf})
+
+
+def test_a_declared_gap_and_type_hold_for_the_target_and_for_later_tables():
+    table = loans(300).assign(grade=lambda t: t.age // 20)
+    table.loc[:9, ["grade", "age"]] = -200
+    declared = rp.read_table(table, missing=["-200"], number=["grade"])
+    model = rp.fit(declared, "grade", validation=table[:100])
+    assert (model.classes, model.summary.n_rows, model.summary.quality.n_rows) == (None, 290, 90)
+    row = table.iloc[0].to_dict()
+    assert_array_equal(model.predict(row), model.predict(row | {"age": None}))

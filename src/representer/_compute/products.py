@@ -63,3 +63,13 @@ def _combine_rows(K: Array, v: Array) -> Array:
         for j in range(out.size):
             out[j] += v[i] * K[i, j]
     return out
+
+
+@reduction
+def dot_each(K: Array, v: Array, out: Array) -> None:
+    """K v, with every row summed in the same order, so its bits do not depend on its neighbours."""
+    for i in range(len(K)):
+        total = 0.0
+        for j in range(v.size):
+            total += K[i, j] * v[j]
+        out[i] = total

@@ -12,7 +12,7 @@ from representer.cli.reading import fitting_flags
 _METHODS = click.Choice(["ivm", "klr", "svm", "anova", "spline", "boost"], case_sensitive=False)
 _TASKS = click.Choice(["classification", "regression"], case_sensitive=False)
 _COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
-_COLUMNS = _COLUMN | {"multiple": True}
+_COLUMNS: dict[str, Any] = _COLUMN | {"multiple": True}
 # These describe one file, so they do not carry over to the validation table.
 _OF_ONE_FILE = ("sheet", "format")
 

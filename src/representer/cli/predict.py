@@ -58,7 +58,8 @@ def predict(
             f"{flag} ({count:,})" for flag, count in flags.most_common(_MOST_FLAGS)
         )
         tell(
-            f"Warning: {n_flagged:,} of the rows are unlike the training rows: {printable(commonest)}. See the column flags."
+            f"Warning: {n_flagged:,} of the rows are unlike the training rows: "
+            f"{printable(commonest)}. See the column flags."
         )
     if output != "-":
         tell(f"Wrote {n_rows:,} row{'s' * (n_rows != 1)} to {output}")

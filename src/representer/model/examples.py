@@ -62,7 +62,7 @@ class Examples:
         return np.repeat(self.X, self.count.astype(int), axis=0)
 
     def by_weight(self) -> tuple[Array, Array]:
-        """X and y with rows repeated in proportion to their weights, for where weights cannot go."""
+        """X and y with rows repeated in proportion to weight, for where weights cannot go."""
         copies = self.count
         if not np.array_equal(self.count, self.weight):
             running = np.cumsum(self.weight) * _VALIDATION_COPIES * len(self.y) / self.weight.sum()
@@ -78,7 +78,7 @@ class Examples:
         return self._split(np.round(self.count * (shares[0] if shares else 0)) / self.count)
 
     def split_by_key(self, n_parts: int, seed: int | None) -> tuple["Examples", "Examples"]:
-        """Hold out whole keys, as near one part as they allow: at random, or with no seed the last."""
+        """Hold out whole keys, about one part in all: at random, or with no seed the last."""
         keys, place = np.unique(self.key, return_inverse=True)
         if seed is not None:
             place = np.argsort(

@@ -51,7 +51,7 @@ class Extent:
         return cls(
             low - leeway,
             high + leeway,
-            np.isnan(values).any(axis=0),
+            np.isnan(values).max(axis=0),
             joint,
             centre,
             whitener,

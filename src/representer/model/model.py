@@ -130,7 +130,9 @@ class Model:
     def _read(self, table: Any, **reading: Any) -> Table:
         if isinstance(table, Mapping):
             table = _as_table(table)
-        return read_table(table, self._names, scoring=True, **reading)
+        return read_table(table, self._names, scoring=True, **reading).with_missing(
+            self.schema.missing
+        )
 
     def _scores_of(self, table: Any) -> Array:
         record = as_record(table) if self.controls.offset is None else None

@@ -33,7 +33,7 @@ class DevianceWithOffset(Fused):
 
 @dataclass(frozen=True)
 class Posing:
-    """A quantity is fitted less its offset and in standard units, so that ε and λ suit any table."""
+    """A quantity is fitted less its offset and in standard units, so ε and λ suit any table."""
 
     n_classes: int
     has_offset: bool

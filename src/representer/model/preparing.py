@@ -87,7 +87,8 @@ def prepare(
     everything = examples(labelled, values, y, controls.weight, _keys(labelled, holdout))
     _require_classes(everything, target, f"{table.name}: the rows that have weight")
     n_parts, choosing = max(_PARTS, len(everything.y) // _ENOUGH_TEST_ROWS), None
-    if (given := holdout.table) is not None:
+    if holdout.table is not None:
+        given = holdout.table.with_missing(schema.missing)
         has_target, y = target.read(given)
         if len(np.unique(y)) < 2:
             raise TableError(f"{given.name}: {quote(target.name)} has a single value, or none.")

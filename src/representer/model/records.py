@@ -41,7 +41,7 @@ class RecordEncoder:
             for c in schema.columns
         ]
         kinds_are_plain = all(isinstance(c, NumberColumn | CategoryColumn) for c in schema.columns)
-        self.applies = kinds_are_plain and not getattr(schema, "missing", ())
+        self.applies = kinds_are_plain and not schema.missing
         widths = [encoder.n_features for encoder in scaling.encoders] if scaling else []
         self.starts = np.cumsum([0, *widths]).tolist()
 

@@ -37,7 +37,7 @@ class Baseline:
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """Bins end at each of `edges`, or hold one each of those levels. Then come the rest, and gaps."""
+    """Bins end at each of `edges`, or hold one of those levels each. Then the rest, and gaps."""
 
     edges: Array
     categorical: bool

@@ -28,7 +28,7 @@ class RiskOptions:
         weight, offset = (
             name if name is None else table.find(name) for name in (self.weight, self.offset)
         )
-        given = {
+        given: dict[str, Any] = {
             "--base-rate": self.base_rate,
             "--scorecard": self.scorecard,
             "--costs": self.costs,
@@ -58,12 +58,14 @@ class RiskOptions:
         if self.positive is None:
             if keys not in _EVIDENT:
                 raise RepresenterError(
-                    f"{needed_by} needs to know the event. Pass --positive with one of {quote_all(names)}."
+                    f"{needed_by} needs to know the event. "
+                    f"Pass --positive with one of {quote_all(names)}."
                 )
             return 1
         if (wanted := _key(str(self.positive))) not in keys:
             raise RepresenterError(
-                f"--positive {quote(str(self.positive))} is not one of the classes {quote_all(names)}."
+                f"--positive {quote(str(self.positive))} is not one of "
+                f"the classes {quote_all(names)}."
             )
         return names.index(str(self.positive)) if keys[0] == keys[1] else keys.index(wanted)
 

@@ -26,6 +26,8 @@ class Target:
     def infer(cls, table: Table, column: str, task: str | None) -> "Target":
         name = table.find(column)
         labels = read_labels(table, name)
+        if task is None and table.declared(name) == "number" and len(labels.classes) > 2:
+            task = "regression"
         place, count = f"{table.name}, column {quote(name)}", len(labels.classes)
         if not count:
             raise TableError(f"{place}: the target has no values.")

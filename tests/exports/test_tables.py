@@ -9,6 +9,7 @@ import pytest
 
 import representer as rp
 from representer.tables import Scaling
+from representer.terms import NumberAxis, Term, Terms
 from tests.exports.runners import (
     DATABASES,
     RUNNERS,
@@ -108,6 +109,15 @@ def test_thousands_of_points_that_are_not_rows(model, run, tmp_path):
     points = rng.standard_normal((1200, model.function.points.shape[1]))
     function = replace(model.function, points=points, coef=rng.standard_normal(1200) / 10)
     assert_agrees(run, replace(model, function=function), loans(10), tmp_path)
+
+
+@pytest.mark.parametrize("run", RUNNERS)
+def test_many_interactions_with_many_knots(model, run, tmp_path):
+    rng = np.random.default_rng(0)
+    axes = NumberAxis(0, np.linspace(30, 60, 40)), NumberAxis(1, np.array([1e4, 2e4, 3e4]))
+    tables = rng.standard_normal((12, 41, 4)) / 4
+    function = Terms(tuple(Term(axes, table, table) for table in tables), 0.1)
+    assert_agrees(run, replace(model, scaling=None, function=function), loans(40), tmp_path)
 
 
 def test_a_spread_of_nearly_one_is_not_optimised_away(model, tmp_path):

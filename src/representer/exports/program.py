@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
+from importlib.metadata import version
 from itertools import combinations
 
-from representer import __version__
 from representer.exports import graph
 from representer.exports.encoding import Source
 from representer.exports.functions import scores_of
@@ -106,13 +106,13 @@ def _by_class(model: Model, p: list[Node]) -> dict[str, Node]:
 
 def _header(model: Model, inputs: list[graph.Input], outputs: list[str]) -> tuple[str, ...]:
     """`repr` escapes line breaks and control characters, so no name can leave its comment."""
-    summary = model.summary
+    summary, release = model.summary, version("representer")
     warning = (
         f"This file holds training rows: {model.n_points_:,} points, scaled. "
         "Treat it as you treat the table."
     )
     return (
-        f"A model of {model.target!r} by {model.method!r}, from representer {__version__}.",
+        f"A model of {model.target!r} by {model.method!r}, from representer {release}.",
         f"Fitted to {summary.n_rows:,} rows of {summary.table!r}, with seed {summary.seed:d}.",
         *([warning] if model.n_points_ else []),
         "Reads:",

@@ -1,6 +1,7 @@
 """Nodes as SQL expressions that mean the same to DuckDB and to SQLite."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,8 @@ from representer.errors import RepresenterError
 from representer.exports import graph
 from representer.exports.graph import Node, apply, total, where
 from representer.exports.printing import Printer
+
+_LONGEST_CASE = 32
 
 
 class Formulas(Printer):
@@ -45,7 +48,7 @@ class Formulas(Printer):
                 cases = ((f"{x} <= {edge:.16e}", i) for i, edge in enumerate(node.edges))
                 return _case("", cases, len(node.edges))
             case graph.Lookup():
-                return _case(self.text(node.args[0]), enumerate(map(double, node.values.tolist())))
+                return nth(self.text(node.args[0]), list(map(double, node.values.tolist())))
             case graph.Label():
                 return _case(self.text(node.args[0]), enumerate(map(literal, node.labels.tolist())))
             case graph.Coordinate():
@@ -71,6 +74,18 @@ def literal(value: Any) -> str:
 
 def identifier(name: str) -> str:
     return _quoted(name, '"')
+
+
+def nth(index: str, choices: Sequence[str]) -> str:
+    """`choices[index]`. A CASE tries its branches in turn, so a long one is cut into runs."""
+    if len(choices) <= _LONGEST_CASE:
+        return _case(index, enumerate(choices))
+    size = math.isqrt(len(choices)) + 1
+    runs = (
+        (f"{index} < {i + size}", _case(index, enumerate(choices[i : i + size], i)))
+        for i in range(0, len(choices), size)
+    )
+    return _case("", runs)
 
 
 def _quoted(text: str, mark: str) -> str:

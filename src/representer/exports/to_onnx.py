@@ -1,13 +1,13 @@
 """A program as an ONNX graph in float64. Inside it, a value for each row has shape (rows, 1)."""
 
 import math
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import TensorProto, helper, numpy_helper
 
-from representer import __version__
 from representer.exports import graph
 from representer.exports.graph import Node, Program
 
@@ -56,7 +56,7 @@ def to_onnx(program: Program) -> bytes:
         ir_version=_IR_VERSION,
         opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
         producer_name="representer",
-        producer_version=__version__,
+        producer_version=version("representer"),
         doc_string="\n".join(program.header),
     )
     return bytes(model.SerializeToString())

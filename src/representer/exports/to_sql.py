@@ -10,12 +10,13 @@ from functools import cache
 
 import numpy as np
 
+from representer._types import Array
 from representer.exports import graph
 from representer.exports.graph import Node, Program
-from representer.exports.sql_formulas import Formulas, double, identifier
+from representer.exports.sql_formulas import Formulas, double, identifier, nth
 
-# SQLite's limits, as it is usually built: columns, tables in a join, and parts of a UNION.
-_MOST_COLUMNS, _MOST_JOINED, _MOST_UNITED = 2000, 64, 500
+# SQLite's limits, as it is usually built: columns, and tables in a join.
+_MOST_COLUMNS, _MOST_JOINED = 2000, 64
 # The forms of these repeat their arguments, which are therefore worked out a stage earlier.
 _REPEATING = ("clip", "maximum")
 
@@ -87,28 +88,22 @@ class _Query(Formulas):
             yield f"{self.stage(number)} AS MATERIALIZED (\n{select}\n)"
 
     def _sum(self, node: graph.Sum, name: str, source: str) -> Iterator[str]:
+        """Reads `source` once: at each mention of a stage, SQLite compiles all those before it."""
         coef = [f"c{k}" for k in range(node.coef.shape[1])]
         if isinstance(node, graph.CellSum):
+            yield _values(f"{name}_parts", ["n"], np.arange(len(node.cells))[:, None])
             table, keys = f"{name}_cells", {"cell": np.arange(len(node.coef))}
-            parts = [
-                f"SELECT row_id, {self.text(cell)} AS cell, {self.text(weight)} AS weight "
-                f"FROM {source}"
-                for cell, weight in node.cells
-            ]
-            weighted = f"({_union(parts)}) AS w\n  CROSS JOIN {table} AS p WHERE p.cell = w.cell"
+            cell, weight = (nth("n", list(map(self.text, node.args[k::2]))) for k in (0, 1))
+            columns = ["row_id", f"{cell} AS cell", f"{weight} AS weight"]
+            weighted = _weights(columns, f"{source} CROSS JOIN {name}_parts")
+            weighted += f"\n  CROSS JOIN {table} AS p WHERE p.cell = w.cell"
         else:
             self.coordinates.clear()
             columns = ["row_id", f"{self.text(node.args[0])} AS weight", *coef]
             table, keys = f"{name}_points", {z: c.values for c, z in self.coordinates.items()}
-            weighted = (
-                f"(\n{_select(columns, f'{source} CROSS JOIN {table} AS p')}\n"
-                "  -- No rows. It makes SQLite work out each weight once, before it sorts.\n"
-                f"  UNION ALL SELECT {', '.join(['NULL'] * len(columns))} WHERE 0 = 1\n  ) AS w"
-            )
-        values = np.column_stack([*keys.values(), node.coef])
-        self.suits_sqlite &= values.shape[1] <= _MOST_COLUMNS
-        rows = ",\n".join(f"  ({', '.join(map(double, row))})" for row in values.tolist())
-        yield f"{table} ({', '.join([*keys, *coef])}) AS MATERIALIZED (VALUES\n{rows}\n)"
+            weighted = _weights(columns, f"{source} CROSS JOIN {table} AS p")
+        self.suits_sqlite &= len(keys) + len(coef) <= _MOST_COLUMNS
+        yield _values(table, [*keys, *coef], np.column_stack([*keys.values(), node.coef]))
         sums = [f"sum(weight * {c}) AS s{k}" for k, c in enumerate(coef)]
         select = _select(["row_id", *sums], weighted)
         yield f"{name} AS MATERIALIZED (\n{select}\n  GROUP BY row_id\n)"
@@ -128,9 +123,14 @@ def _select(columns: Sequence[str], source: str) -> str:
     return "  SELECT\n    " + ",\n    ".join(columns) + f"\n  FROM {source}"
 
 
-def _union(parts: Sequence[str]) -> str:
-    size = _MOST_UNITED // 5  # DuckDB counts each part towards its limit on depth.
-    if len(parts) <= size:
-        return "\n    " + "\n    UNION ALL ".join(parts) + "\n  "
-    groups = (_union(parts[start : start + size]) for start in range(0, len(parts), size))
-    return _union([f"SELECT * FROM ({group}) AS part" for group in groups])
+def _values(name: str, columns: Sequence[str], values: Array) -> str:
+    rows = ",\n".join(f"  ({', '.join(map(double, row))})" for row in values.tolist())
+    return f"{name} ({', '.join(columns)}) AS MATERIALIZED (VALUES\n{rows}\n)"
+
+
+def _weights(columns: Sequence[str], source: str) -> str:
+    return (
+        f"(\n{_select(columns, source)}\n"
+        "  -- No rows. It makes SQLite work out each weight once, before it sorts.\n"
+        f"  UNION ALL SELECT {', '.join(['NULL'] * len(columns))} WHERE 0 = 1\n  ) AS w"
+    )

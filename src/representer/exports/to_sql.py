@@ -17,6 +17,8 @@ from representer.exports.sql_formulas import Formulas, double, identifier, nth
 
 # SQLite's limits, as it is usually built: columns, and tables in a join.
 _MOST_COLUMNS, _MOST_JOINED = 2000, 64
+# SQLite 3.40 takes a VALUES list of 33,000 rows for a tiny one, and joins it with no index.
+_LONGEST_LIST = 10_000
 # The forms of these repeat their arguments, which are therefore worked out a stage earlier.
 _REPEATING = ("clip", "maximum")
 
@@ -124,8 +126,10 @@ def _select(columns: Sequence[str], source: str) -> str:
 
 
 def _values(name: str, columns: Sequence[str], values: Array) -> str:
-    rows = ",\n".join(f"  ({', '.join(map(double, row))})" for row in values.tolist())
-    return f"{name} ({', '.join(columns)}) AS MATERIALIZED (VALUES\n{rows}\n)"
+    rows = [f"  ({', '.join(map(double, row))})" for row in values.tolist()]
+    lists = (",\n".join(rows[i : i + _LONGEST_LIST]) for i in range(0, len(rows), _LONGEST_LIST))
+    selects = " UNION ALL ".join(f"SELECT * FROM (VALUES\n{part}\n) AS v" for part in lists)
+    return f"{name} ({', '.join(columns)}) AS MATERIALIZED ({selects})"
 
 
 def _weights(columns: Sequence[str], source: str) -> str:

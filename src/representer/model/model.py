@@ -26,7 +26,7 @@ from representer.terms import Terms
 from representer.voting import PairwiseExpansion, Votes
 
 # Features made at a time when scoring, so that memory does not grow with rows × features.
-_FEATURES_AT_ONCE = 2**18
+_FEATURES_AT_ONCE = 2**19
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -56,7 +56,7 @@ def encode_levels(table: Table, column: str, levels: Sequence[str]) -> Array:
     aliases = {alias: codes[key] for key, alias in as_numbers.items() if claims[alias] == 1}
     known = aliases | codes
 
-    spellings, index = distinct(table.text(column))
+    spellings, index = table.spellings(column)
     keys = map(level_key, spellings.to_pylist())
     encoded = [known.get(key, np.nan if is_gap(key) else UNSEEN) for key in keys]
     return np.array(encoded, np.float64)[index]

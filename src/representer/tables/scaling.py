@@ -68,7 +68,8 @@ class Standardise:
     def write(self, values: Array, features: Array) -> None:
         gaps = np.isnan(values)
         if self.spread > 0:
-            bent = _bend(np.where(gaps, self.median, values), self.median, self.knee)
+            filled = np.where(gaps, self.median, values) if gaps.any() else values
+            bent = _bend(filled, self.median, self.knee)
             with np.errstate(over="ignore"):
                 # The difference of two halves cannot overflow.
                 halves = bent / 2 - self.mean / 2

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from representer._types import Array
 from representer.errors import TableError
-from representer.tables._arrow import TEXT, from_numpy, literal, matches
+from representer.tables._arrow import TEXT, distinct, from_numpy, literal, matches
 from representer.tables.gaps import missing_pattern
 from representer.tables.habits import Habits
 from representer.tables.options import TYPES, Options, split_missing
@@ -129,7 +129,17 @@ class Table:
 
     def text(self, column: str) -> pa.Array:
         """A column as text, with no space around a cell and with "" for null or `missing`."""
+        return self._as_text(column, self.cells(column))
+
+    def spellings(self, column: str) -> tuple[pa.Array, Array]:
+        """Texts, and each row's place among them. Only the different cells are tidied."""
         cells = self.cells(column)
+        if cells.type != TEXT or cells.null_count:
+            return distinct(self.text(column))
+        raw, index = distinct(cells)
+        return self._as_text(column, raw), index
+
+    def _as_text(self, column: str, cells: pa.Array) -> pa.Array:
         try:
             text = cells.cast(TEXT)
         except pa.ArrowException:

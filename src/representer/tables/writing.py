@@ -62,7 +62,13 @@ def _to_arrow(values: Array | pa.Array) -> pa.Array:
         return from_unicode(values)
     if values.dtype.kind in "biuf":
         return from_numpy(values)
-    return from_strings("" if value is None else str(value) for value in values.tolist())
+    cells = values.tolist()
+    if cells and all(
+        type(cell) is str for cell in dict.fromkeys(cells)
+    ):  # few texts, such as flags
+        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+        return from_strings(places).take(from_numpy(np.fromiter(map(places.get, cells), np.int64)))
+    return from_strings("" if cell is None else str(cell) for cell in cells)
 
 
 def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:

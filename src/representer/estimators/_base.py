@@ -24,11 +24,23 @@ def parameters(cls: type) -> Any:
 
 
 class Fitted(BaseEstimator):
+    """Scoring with a fitted `expansion_`."""
+
     expansion_: Any
+    n_jobs: int | None
 
     @property
     def n_points_(self) -> int:
         return len(self.expansion_.coef)
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self, "expansion_")
+        return _checks.check_rows(self, X)
+
+    def _scores(self, X: Any) -> Array:
+        X = self._checked(X)
+        with using(self.n_jobs):
+            return finite(self.expansion_(X))
 
 
 @dataclass(eq=False, repr=False)
@@ -49,15 +61,6 @@ class KernelMachine(Fitted):
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = _checks.is_precomputed(self.kernel)
         return tags
-
-    def _checked(self, X: Any) -> Any:
-        check_is_fitted(self, "expansion_")
-        return _checks.check_rows(self, X)
-
-    def _scores(self, X: Any) -> Array:
-        X = self._checked(X)
-        with using(self.n_jobs):
-            return finite(self.expansion_(X))
 
 
 def finite(scores: Array) -> Array:

@@ -9,7 +9,6 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from representer import losses
 from representer._compute.matrices import to_dense
@@ -168,15 +167,6 @@ class SmoothingSpline(Fitted):
         """Accuracy for classes, and otherwise R²."""
         role = ClassifierMixin if _classifies(self) else RegressorMixin
         return role.score(self, X, y, sample_weight)
-
-    def _checked(self, X: Any) -> Any:
-        check_is_fitted(self, "expansion_")
-        return _checks.check_rows(self, X)
-
-    def _scores(self, X: Any) -> Array:
-        X = self._checked(X)
-        with using(self.n_jobs):
-            return finite(self.expansion_(X))
 
     def _pose(self, *data: Any) -> tuple[Problem, losses.Loss]:
         loss = _LOSSES[self.loss]

@@ -1,7 +1,14 @@
-"""A risk analyst's controls on a fitted model. They are saved with it."""
+"""A risk analyst's controls on a fitted model, which are saved with it, and their columns."""
 
 import math
 from dataclasses import dataclass
+
+import numpy as np
+
+from representer._types import Array
+from representer.errors import TableError
+from representer.tables import Table, read_numbers
+from representer.tables.table import quote
 
 
 @dataclass(frozen=True)
@@ -40,3 +47,21 @@ class Controls:
     def sign(self) -> int:
         """Turns the log-odds of the second class into those of the positive one."""
         return 2 * self.positive - 1
+
+
+def read_offset(table: Table, column: str | None) -> Array | float:
+    if column is None:
+        return 0.0
+    offset = read_numbers(table, name := table.find(column))
+    table.reject(name, np.isnan(offset), "is a gap, but the offset needs a number in every row.")
+    return offset
+
+
+def read_weights(table: Table, column: str | None) -> Array:
+    if column is None:
+        return np.ones(table.n_rows)
+    weight = read_numbers(table, name := table.find(column))
+    table.reject(name, ~(weight >= 0), "is not a weight. Every row needs a number of zero or more.")
+    if not weight.any():
+        raise TableError(f"{table.name}, column {quote(name)}: every weight is zero.")
+    return weight

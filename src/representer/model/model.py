@@ -14,14 +14,14 @@ from representer.errors import ModelFileError, RepresenterError
 from representer.expansion import Expansion
 from representer.formats import model_file
 from representer.losses import Deviance, Loss, Multinomial
-from representer.model.controls import Controls
+from representer.model.controls import Controls, read_offset
 from representer.model.flags import Extent
 from representer.model.records import RecordEncoder, as_record
 from representer.model.reference import Reference
 from representer.model.saved_types import TYPES
 from representer.model.summary import Summary
 from representer.stages import Stumps
-from representer.tables import Scaling, Schema, Table, read_numbers, read_table
+from representer.tables import Scaling, Schema, Table, read_table
 from representer.terms import Terms
 from representer.voting import PairwiseExpansion, Votes
 
@@ -217,14 +217,6 @@ def _as_table(cells: Mapping[Any, Any]) -> Any:
     import pyarrow as pa
 
     return pa.table({str(name): cell if np.ndim(cell) else [cell] for name, cell in cells.items()})
-
-
-def read_offset(table: Table, column: str | None) -> Array | float:
-    if column is None:
-        return 0.0
-    offset = read_numbers(table, name := table.find(column))
-    table.reject(name, np.isnan(offset), "is a gap, but the offset needs a number in every row.")
-    return offset
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

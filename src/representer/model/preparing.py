@@ -7,11 +7,10 @@ import numpy as np
 
 from representer._types import Array
 from representer.errors import RepresenterError, TableError
-from representer.model.controls import Controls
+from representer.model.controls import Controls, read_offset, read_weights
 from representer.model.examples import Examples
-from representer.model.model import read_offset
 from representer.model.target import Target
-from representer.tables import CategoryColumn, Scaling, Schema, Table, read_numbers, suspicions
+from representer.tables import CategoryColumn, Scaling, Schema, Table, suspicions
 from representer.tables.table import quote
 
 # One row in five judges the model, until that is more than the second number: more adds little.
@@ -118,10 +117,7 @@ def _weights(table: Table, column: str | None, notes: list[str]) -> tuple[Array,
     ones = np.ones(table.n_rows)
     if column is None:
         return ones, ones
-    weight = read_numbers(table, name := table.find(column))
-    table.reject(name, ~(weight >= 0), "is not a weight. Every row needs a number of zero or more.")
-    if not weight.any():
-        raise TableError(f"{table.name}, column {quote(name)}: every weight is zero.")
+    weight = read_weights(table, column)
     if zeros := int(np.sum(weight == 0)):
         notes.append(f"{table.name}: rows with a weight of zero were left out ({zeros:,}).")
     mean = float(np.sort(weight[weight > 0]).mean())

@@ -8,8 +8,9 @@ import numpy as np
 from representer._types import Array
 from representer.errors import TableError
 from representer.model import Model
+from representer.model.controls import read_weights
 from representer.model.target import Target
-from representer.tables import Table, read_numbers
+from representer.tables import Table
 from representer.tables.table import fold, quote
 
 
@@ -39,7 +40,7 @@ class Evidence:
             )
         named = model.controls.weight
         column = named if named and fold(named) in map(fold, table.columns) else None
-        weight = _weights(table.take(known), column)
+        weight = read_weights(table.take(known), column)
         rows, y, weight = (
             table.take(np.flatnonzero(known)[weight > 0]),
             y[weight > 0],
@@ -88,13 +89,3 @@ class Evidence:
 
 def estimate(model: Model, values: Array, offset: Array) -> Array:
     return model._estimates(model._scores(values, offset))
-
-
-def _weights(rows: Table, column: str | None) -> Array:
-    if column is None:
-        return np.ones(rows.n_rows)
-    weight = read_numbers(rows, column := rows.find(column))
-    rows.reject(column, ~(weight >= 0), "is not a weight. Give a number that is zero or more.")
-    if not weight.any():
-        raise TableError(f"{rows.name}, column {quote(column)}: every weight is zero.")
-    return weight

@@ -221,3 +221,12 @@ def test_a_linear_kernel_that_a_timestamp_rounds_away_is_not_called_converged():
     X, y = classes(60)
     with pytest.warns(ConvergenceWarning, match="unscaled columns"):
         SupportVectorClassifier("linear").fit(X + np.array([1.7e9, 0, 0]), y)
+
+
+def test_an_infinite_c_is_the_hard_margin_and_no_steps_are_no_steps():
+    X, y = [[0.0], [1], [3], [4]], [0, 0, 1, 1]
+    assert SupportVectorClassifier("linear", C=np.inf).fit(X, y).margin_ == pytest.approx(1)
+    with pytest.raises(ValueError, match="finite C"):
+        SupportVectorRegressor(C=np.inf).fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        assert SupportVectorClassifier(max_iter=0).fit(X, y).n_iter_ == [0]

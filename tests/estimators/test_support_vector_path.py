@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from representer import SupportVectorClassifier, SupportVectorPath
+from representer import SupportVectorClassifier, SupportVectorPath, save
 from tests.samples import classes
 
 KERNELS = [{"kernel": "linear"}, {"gamma": 0.5}, {"kernel": "poly", "degree": 2, "gamma": 1}]
@@ -47,3 +47,8 @@ def test_what_the_path_cannot_do_is_named():
         SupportVectorPath().fit(*classes(10_001))
     with pytest.raises(ValueError, match="off the path"):
         SupportVectorPath().fit(*classes(50)).at(1000)
+
+
+def test_saving_the_path_points_to_its_models(tmp_path):
+    with pytest.raises(ValueError, match="Save a model that it gives"):
+        save(SupportVectorPath().fit(*classes(50)), tmp_path / "m")

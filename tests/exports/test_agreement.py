@@ -98,3 +98,12 @@ def test_no_rows_give_no_scores(method, run, tmp_path):
     assert {name: len(column) for name, column in scores.items()} == dict.fromkeys(
         ["prediction", "p_bad", "p_good"], 0
     )
+
+
+@pytest.mark.parametrize("method", ["anova", "boost", "ivm"])
+@pytest.mark.parametrize("column", ["flag", "flat"])
+def test_a_column_of_two_values_or_of_one_is_exported(method, column, tmp_path):
+    rows = accounts(200, seed=0).assign(flag=lambda t: 1.0 * (t.quantity > 150))
+    model = rp.fit(rows[[column, "two"]], "two", method=method)
+    for run in RUNNERS:
+        assert_agrees(run, model, rows[[column]], tmp_path)

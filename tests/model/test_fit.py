@@ -201,3 +201,13 @@ def test_a_declared_gap_and_type_hold_for_the_target_and_for_later_tables():
     assert (model.classes, model.summary.n_rows, model.summary.quality.n_rows) == (None, 290, 90)
     row = table.iloc[0].to_dict()
     assert_array_equal(model.predict(row), model.predict(row | {"age": None}))
+
+
+@pytest.mark.parametrize("method", ["ivm", "svm", "anova", "spline", "boost"])
+def test_the_order_and_names_of_the_columns_do_not_change_the_fit(method):
+    table = loans(300).assign(young=lambda t: 1 * (t.age < 30), old=lambda t: 1 * (t.age > 60))
+    other = table[table.columns[::-1]].rename(columns={"age": "years"})
+    first, second = (rp.fit(t, "outcome", method=method) for t in (table, other))
+    assert_allclose(first.predict_proba(table), second.predict_proba(other), atol=1e-9)
+    assert first.summary.quality.model == pytest.approx(second.summary.quality.model)
+    assert first.describe()["features"] == ["age", "income", "job", "young", "old"]

@@ -38,7 +38,6 @@ CONSTRAINTS: dict[str, Any] = {
     "max_points": [COUNT, None],
     "step": [COUNT, None],
     "stop": [StrOptions({"validation", "decrease", "gap"}), None],
-    "C": [POSITIVE],
     "budget": [NOT_NEGATIVE, None],
     "epsilon": [NOT_NEGATIVE],
     "shrinking": ["boolean"],

@@ -4,10 +4,12 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -54,6 +56,7 @@ class _SupportVectors(KernelMachine):
     _parameter_constraints: ClassVar[dict[str, Any]] = _checks.CONSTRAINTS | {
         "lam": [*_checks.CONSTRAINTS["lam"], None],
         "tol": [_checks.POSITIVE],
+        "C": [Interval(Real, 0, np.inf, closed="right")],
     }
 
     def fit(
@@ -116,6 +119,8 @@ class _SupportVectors(KernelMachine):
             search = replace(effort, deadline=effort.deadline.part(0.6))
             lam, stages = family.choose_lam(problem.splits(self._seed()), search)
             self.path_ = path_of(stages)
+        elif self.lam is None and np.isinf(self.C):
+            raise ValueError("C=inf is a hard margin, which is for two classes. Give a finite C.")
         else:
             lam = 1 / (2 * self.C) if self.lam is None else float(self.lam)
         return family.solve(problem.data, lam, effort)
@@ -210,10 +215,11 @@ class SupportVectorClassifier(ClassifierMixin, _SupportVectors):
         return problem, Family(problem.kernel, Hinge(), tasks)
 
     def _solve(self, problem: Problem, family: Family, effort: Effort) -> list[DualSolution]:
-        if self.budget is None:
+        is_hard = self.lam is None and np.isinf(self.C) and len(self.classes_) == 2
+        if self.budget is None and not is_hard:
             return super()._solve(problem, family, effort)
         (start,) = family.duals(problem.data, problem.kernel_size() / 2)
-        return [solve_for_budget(start, problem.group, self.budget, effort)]
+        return [solve_for_budget(start, problem.group, self.budget or 0.0, effort)]
 
     def _calibrate(self, problem: Problem, family: Family, effort: Effort) -> None:
         if hasattr(self, "votes_"):

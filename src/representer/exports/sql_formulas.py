@@ -96,6 +96,8 @@ def _quoted(text: str, mark: str) -> str:
 
 def _case(subject: str, cases: Iterable[tuple[Any, Any]], otherwise: Any = None) -> str:
     lines = [f"WHEN {condition} THEN {result}" for condition, result in cases]
+    if not lines:
+        return "NULL" if otherwise is None else str(otherwise)
     lines += [] if otherwise is None else [f"ELSE {otherwise}"]
     return "\n      ".join([f"CASE {subject}".strip(), *lines]) + " END"
 

@@ -60,7 +60,12 @@ class _Query(Formulas):
         for node in self.names:
             # A sum is joined to the stage that picks its columns.
             step = 0 if isinstance(node, graph.Pick) else 1
-            self.made[node] = max((self.made[read] + step for read in reads(node)), default=0)
+            earliest = int(
+                isinstance(node, graph.Sum)
+            )  # It needs row_id, even if it reads nothing.
+            self.made[node] = max(
+                (self.made[read] + step for read in reads(node)), default=earliest
+            )
             for read in reads(node):
                 self.last_read[read] = max(self.last_read.get(read, 0), self.made[node])
         self.last = max(self.made.values(), default=0)

@@ -53,6 +53,8 @@ def encode(value: Any, types: Types, arrays: list[Array]) -> Any:
 
         name = type(value).__name__
         if name not in types or _find(name, types) is not type(value):
+            if type(value).__module__.startswith("representer.") and not hasattr(value, "function"):
+                raise ModelFileError(f"A {name} has no saved form. Save a model that it gives.")
             raise ModelFileError(
                 f"This model holds {_describe(value)}, which is code. A model file holds only "
                 "data: use the library's own kernels and losses, or pickle the estimator."

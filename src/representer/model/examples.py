@@ -38,9 +38,10 @@ class Examples:
         weight: Array,
         counts: Array,
         classes: bool,
+        order: Array,
     ) -> Self:
         extras = [column for column in (offset, key) if column.any()]
-        rows = distinct_rows(np.column_stack([X, *extras]), y, weight, classes)
+        rows = distinct_rows(np.column_stack([X[:, order], *extras]), y, weight, classes)
         kept, first = rows.inverse >= 0, rows.index
         count = np.bincount(rows.inverse[kept], counts[kept])
         return cls(

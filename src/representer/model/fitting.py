@@ -92,21 +92,21 @@ def fit(
         data = prepare(source, goal, _names(drop), controls, holdout, seed)
         directions = _names(increasing), _names(decreasing)
         request = request_for(method, goal, data.schema, source, controls, max_points, *directions)
-        posing = Posing.of(data.tuning, request.n_classes, offset is not None)
         scaling = None if method == "anova" else data.scaling  # Its terms take columns as they are.
-
-        def posed(rows: Examples) -> Examples:
-            return posing.posed(rows.scaled(scaling))
+        posing = Posing.of(data.tuning, request.n_classes, offset is not None, scaling, data.order)
 
         bar.step(0.05, "Fitting the baseline")
         baseline = fit_baseline(data.tuning, data.scaling, posing, max_time)
-        choosing = data.choosing and posed(data.choosing)
+        choosing = data.choosing and posing.posed(data.choosing)
         tuned = METHODS[method](
-            Tuner(posed(data.fitting), choosing, seed, deadline, bar.fit), request
+            Tuner(posing.posed(data.fitting), choosing, seed, deadline, bar.fit),
+            request.in_order(data.order),
         )
-        judged = tuned.fitted if data.fitting is data.tuning else tuned.refit(posed(data.tuning))
+        judged = (
+            tuned.fitted if data.fitting is data.tuning else tuned.refit(posing.posed(data.tuning))
+        )
         bar.step(0.92, "Refitting on every row")
-        final = tuned.refit(posed(data.everything))
+        final = tuned.refit(posing.posed(data.everything))
 
         def model_of(fitted: Fitted, summary: Any = None) -> Model:
             function = posing.restored(fitted.function)

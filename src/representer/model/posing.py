@@ -1,4 +1,4 @@
-"""How a target is put to the estimators, and how their function is brought back."""
+"""How rows are put to the estimators, and how their function is brought back."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,7 +8,9 @@ import numpy as np
 from representer._types import Array
 from representer.losses import Deviance
 from representer.losses.base import LARGEST_EXPONENT, Fused
+from representer.model.column_order import in_table_order
 from representer.model.examples import Examples
+from representer.tables import Scaling
 
 
 @dataclass(frozen=True)
@@ -37,21 +39,30 @@ class Posing:
 
     n_classes: int
     has_offset: bool
+    scaling: Scaling | None
+    order: Array  # The features, as the estimators get them.
     mean: float = 0.0
     spread: float = 1.0
 
     @classmethod
-    def of(cls, rows: Examples, n_classes: int, has_offset: bool) -> Self:
+    def of(
+        cls, rows: Examples, n_classes: int, has_offset: bool, scaling: Scaling | None, order: Array
+    ) -> Self:
+        """`order` is that of the schema's columns."""
+        if scaling is not None:
+            order = np.argsort(np.argsort(order)[scaling.sources], kind="stable")
         if n_classes:
-            return cls(n_classes, has_offset)
+            return cls(n_classes, has_offset, scaling, order)
         mean = float(np.average(rest := rows.y - rows.offset, weights=rows.weight))
         spread = float(np.sqrt(np.average((rest - mean) ** 2, weights=rows.weight)))
-        return cls(0, has_offset, mean, spread or 1.0)
+        return cls(0, has_offset, scaling, order, mean, spread or 1.0)
 
     def posed(self, rows: Examples) -> Examples:
+        rows = replace(rows, X=np.take(rows.scaled(self.scaling).X, self.order, axis=1))
         if not self.n_classes:
             return replace(rows, y=(rows.y - rows.offset - self.mean) / self.spread)
         return replace(rows, y=DevianceWithOffset.targets(rows)) if self.has_offset else rows
 
     def restored(self, function: Any) -> Any:
+        function = in_table_order(function, self.order)
         return function if self.n_classes else function.rescaled(self.spread, self.mean)

@@ -7,6 +7,7 @@ import numpy as np
 
 from representer._types import Array
 from representer.errors import RepresenterError, TableError
+from representer.model.column_order import canonical_order
 from representer.model.controls import Controls, read_offset, read_weights
 from representer.model.examples import Examples
 from representer.model.target import Target
@@ -47,6 +48,7 @@ class Prepared:
 
     schema: Schema
     scaling: Scaling
+    order: Array  # The canonical order of the schema's columns.
     everything: Examples
     tuning: Examples
     judging: Examples
@@ -79,11 +81,16 @@ def prepare(
     notes = [*table.notes, *_unlabelled(table, target.name, known), *target.notes, *schema.notes]
     notes += suspicions(labelled, schema, values, target.name, y, is_classes)
 
-    def examples(rows: Table, values: Array, y: Array, weight: str | None, key: Array) -> Examples:
-        offset = np.zeros(len(y)) + controls.sign * read_offset(rows, controls.offset)
-        return Examples.of(values, y, offset, key, *_weights(rows, weight, notes), is_classes)
+    weight, counts = _weights(labelled, controls.weight, [])
+    order = canonical_order(values, counts * (weight > 0))
 
-    everything = examples(labelled, values, y, controls.weight, _keys(labelled, holdout))
+    def examples(rows: Table, values: Array, y: Array, key: Array) -> Examples:
+        offset = np.zeros(len(y)) + controls.sign * read_offset(rows, controls.offset)
+        return Examples.of(
+            values, y, offset, key, *_weights(rows, controls.weight, notes), is_classes, order
+        )
+
+    everything = examples(labelled, values, y, _keys(labelled, holdout))
     _require_classes(everything, target, f"{table.name}: the rows that have weight")
     n_parts, choosing = max(_PARTS, len(everything.y) // _ENOUGH_TEST_ROWS), None
     if holdout.table is not None:
@@ -92,9 +99,9 @@ def prepare(
         if len(np.unique(y)) < 2:
             raise TableError(f"{given.name}: {quote(target.name)} has a single value, or none.")
         notes += [*given.notes, *_unlabelled(given, target.name, has_target)]
-        given, weight = given.take(has_target), controls.weight
+        given = given.take(has_target)
         fitting = tuning = everything
-        judging = choosing = examples(given, schema.parse(given), y, weight, 0.0 * y)
+        judging = choosing = examples(given, schema.parse(given), y, 0.0 * y)
     elif holdout.column is None:
         fitting, judging = tuning, _ = everything.split_at_random(n_parts, seed + 1)
     else:
@@ -109,7 +116,7 @@ def prepare(
 
     scaling = Scaling.fit(schema, everything.as_in_the_table())
     parts = everything, tuning, judging, fitting, choosing
-    return Prepared(schema, scaling, *parts, int(np.sum(~known)), tuple(notes))
+    return Prepared(schema, scaling, order, *parts, int(np.sum(~known)), tuple(notes))
 
 
 def _weights(table: Table, column: str | None, notes: list[str]) -> tuple[Array, Array]:

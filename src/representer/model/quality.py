@@ -33,7 +33,7 @@ def fit_baseline(
             posing.has_offset
         ):  # scikit-learn's has none. The linear kernel at C = 1 is the same model.
             ours = ImportVectorRegressor("linear", loss=DevianceWithOffset(), lam=0.5, stop=None)
-            f = ours.fit(rows.X, posing.posed(rows).y, rows.weight).expansion_
+            f = ours.fit(rows.X, DevianceWithOffset.targets(rows), rows.weight).expansion_
             return Baseline(scaling, f.coef @ f.points, f.intercept, 2)
         linear = LogisticRegression(max_iter=300).fit(rows.X, rows.y, rows.weight)
     if posing.n_classes == 2:

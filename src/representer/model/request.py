@@ -1,8 +1,9 @@
 """What a method is asked to do, checked against the table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from representer._types import Array
 from representer.errors import RepresenterError
 from representer.model.controls import Controls
 from representer.model.target import Target
@@ -19,6 +20,16 @@ class Request:
     max_points: int | None
     categorical: frozenset[int]
     directions: Mapping[int, int]
+
+    def in_order(self, order: Array) -> "Request":
+        """For the columns X[:, order]."""
+        place = {column: k for k, column in enumerate(order.tolist())}
+        directions = {place[column]: sign for column, sign in self.directions.items()}
+        return replace(
+            self,
+            categorical=frozenset(map(place.__getitem__, self.categorical)),
+            directions=directions,
+        )
 
 
 def request_for(

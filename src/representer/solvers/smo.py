@@ -52,18 +52,23 @@ class Effort:
 def solve_dual(dual: Dual, effort: Effort, start: DualSolution | None = None) -> DualSolution:
     """Solve, from zero or from a solution of the same problem at another λ."""
     n, width = dual.X.shape
-    limit = effort.most_steps or max(_MOST_STEPS, _MOST_STEPS_PER_ROW * n)
+    counted = effort.most_steps is not None  # Then the steps are SMO's, as the caller expects.
+    limit = (
+        max(_MOST_STEPS, _MOST_STEPS_PER_ROW * n)
+        if effort.most_steps is None
+        else effort.most_steps
+    )
     solution = (
         DualSolution(dual, np.zeros(n), np.zeros(n)) if start is None else _rescaled(start, dual)
     )
     patience = min(limit, _PATIENCE_PER_ROW * max(n, 300))
 
     features: Array | None
-    if isinstance(dual.kernel, Linear) and width <= min(n, MOST_FEATURES) and not effort.most_steps:
+    if isinstance(dual.kernel, Linear) and width <= min(n, MOST_FEATURES) and not counted:
         features = to_dense(dual.X)
     else:
         solution = _run(solution, effort, patience)
-        if solution.converged or effort.most_steps or effort.deadline.passed():
+        if solution.converged or counted or effort.deadline.passed():
             return solution if solution.converged else _run(solution, effort, limit)
         features = features_of(dual.kernel, dual.X, MOST_FEATURES)
     if features is not None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         SupportVectorClassifier,
         SupportVectorPath,
         SupportVectorRegressor,
+        compress,
     )
     from representer.exports import export
     from representer.model import Model, fit, load, save
@@ -50,6 +51,7 @@ __all__ = [
     "SupportVectorClassifier",
     "SupportVectorPath",
     "SupportVectorRegressor",
+    "compress",
     "datasets",
     "explain",
     "export",

@@ -30,6 +30,7 @@ ESTIMATORS = [
     *CLASSIFIERS,
     rp.BoostedClassifier(),
     rp.BoostedClassifier(30, weak_learner="kernel", loss="deviance"),
+    rp.ImportVectorClassifier(lam=0.1, max_points=5, refine=True),
     rp.AnovaClassifier(),
     rp.AnovaRegressor(),
     rp.SupportVectorClassifier(),

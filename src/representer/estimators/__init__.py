@@ -2,6 +2,7 @@
 
 from representer.estimators.anova import AnovaClassifier, AnovaRegressor
 from representer.estimators.boosted import BoostedClassifier
+from representer.estimators.compression import compress
 from representer.estimators.full import KernelClassifier, KernelLogisticRegression, KernelRegressor
 from representer.estimators.import_vector import ImportVectorClassifier, ImportVectorRegressor
 from representer.estimators.spline import SmoothingSpline
@@ -21,4 +22,5 @@ __all__ = [
     "SupportVectorClassifier",
     "SupportVectorPath",
     "SupportVectorRegressor",
+    "compress",
 ]

@@ -36,6 +36,7 @@ CONSTRAINTS: dict[str, Any] = {
     "n_jobs": [COUNT, Interval(Integral, None, -1, closed="right"), None],
     "random_state": ["random_state"],
     "max_points": [COUNT, None],
+    "refine": ["boolean", StrOptions({"points", "scale", "full"})],
     "step": [COUNT, None],
     "stop": [StrOptions({"validation", "decrease", "gap"}), None],
     "budget": [NOT_NEGATIVE, None],

@@ -8,13 +8,14 @@ import numpy as np
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
+from representer._compute.matrices import is_sparse
 from representer._compute.threads import using
 from representer._types import Array
 from representer.estimators import _checks, _problem
 from representer.estimators._any_loss import LossClassifier, LossMachine, LossRegressor, Posed
 from representer.estimators._base import parameters, path_of, warn_unconverged
 from representer.expansion import Expansion
-from representer.kernels import Precomputed
+from representer.kernels import Precomputed, Radial
 from representer.losses import PiecewiseLinear
 from representer.solvers.certificate import certified_gap
 from representer.solvers.greedy import Growth
@@ -28,6 +29,7 @@ class _ImportVectors(LossMachine):
     step: int | None = None
     stop: str | None = "validation"
     tol: float = 1e-3
+    refine: bool | str = False
 
     def certify(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """An upper bound on this model's objective minus that of the full fit, on these rows.
@@ -56,8 +58,15 @@ class _ImportVectors(LossMachine):
             _checks.seed_of(self.random_state),
             is_regressor(self) and self.step is None,
         )
-        growth = Growth(limit, self.step, seed, deadline, exchanges and self.max_points is not None)
-        chooses = lam is None or self.stop == "validation"
+        growth = Growth(
+            limit,
+            self.step,
+            seed,
+            deadline,
+            exchanges and self.max_points is not None,
+            self._refines(problem),
+        )
+        chooses = lam is None or self.stop == "validation" or self.refine
         folds = problem.folds(growth.seed) if chooses else [problem.rows()]
         solution = solve_ivm(folds, problem.kernel, loss, lam, growth, self.stop, self.tol)
 
@@ -71,6 +80,21 @@ class _ImportVectors(LossMachine):
             warn_unconverged(
                 f"{limit} points are not within tol of the full fit. Raise max_points."
             )
+
+    def _refines(self, problem: _problem.Problem) -> str | None:
+        if not self.refine:
+            return None
+        if not (isinstance(problem.kernel, Radial) and problem.kernel.gamma) or is_sparse(
+            problem.X
+        ):
+            raise ValueError(
+                "refine needs the radial kernel, with gamma above zero, and dense rows."
+            )
+        if self.stop == "gap":
+            raise ValueError(
+                'refine changes the problem that stop="gap" certifies. Use one of them.'
+            )
+        return self.refine if isinstance(self.refine, str) else "scale"
 
     def _refitted(self, X: Any, y: Any, sample_weight: Any, deadline: Deadline) -> Self:
         """A copy with the same kernel, λ and points, fitted to more rows of the same classes."""
@@ -109,6 +133,10 @@ class ImportVectorClassifier(LossClassifier, _ImportVectors):
         objective by less than that; when the objective is certified within `tol` of the full
         fit's; or only at `max_points`.
     tol : float
+    refine : bool, "points", "scale" or "full"
+        With the radial kernel, then move the points off the rows, for as long as the validation
+        loss falls. "scale", which True means, also learns a scale for each column, and "full" a
+        whole matrix. `support_` is then the rows that the points started from.
     loss : "deviance", "exponential", "squared_hinge", "squared" or a smooth `Loss`
         Except under the deviance, three classes or more are each fitted against the rest.
     reference : a class, optional

@@ -6,6 +6,7 @@ from representer.kernels.definite import check_definite
 from representer.kernels.distance import Matern, Radial
 from representer.kernels.given import FromBasis, Function, Precomputed
 from representer.kernels.inner_product import Linear, Polynomial, Sigmoid
+from representer.kernels.metric import Metric
 from representer.kernels.spline import Cubic, ThinPlate
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Kernel",
     "Linear",
     "Matern",
+    "Metric",
     "Polynomial",
     "Precomputed",
     "Product",

@@ -15,6 +15,7 @@ _BY_MODULE = {
     "kernels.spline": "Cubic ThinPlate",
     "estimators.anova": "AnovaClassifier AnovaRegressor",
     "kernels.anova": "Anova",
+    "kernels.metric": "Metric",
     "terms": "Terms Term NumberAxis CategoryAxis",
     "estimators.boosted": "BoostedClassifier",
     "stages": "Stumps KernelStages LearnerStages",

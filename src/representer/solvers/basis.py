@@ -72,6 +72,13 @@ class Basis:
             gram=np.block([[self.gram, cross], [cross.T, own]]),
         )
 
+    def moved(self, kernel: Kernel, points: Matrix) -> "Basis":
+        """With another kernel object, and as many points somewhere else."""
+        bare = replace(
+            self, kernel=kernel, ids=self.ids[:0], points=points[:0], gram=self.gram[:0, :0]
+        )
+        return bare.extended(self.ids, points)
+
     def only(self, kept: Array) -> "Basis":
         points, gram = self.points[kept], self.gram[np.ix_(kept, kept)]
         return replace(self, ids=self.ids[kept], points=points, gram=gram)
@@ -82,12 +89,12 @@ class Basis:
 
     def design(self, block: Block) -> Array:
         """As `at`, in the working precision. Only points new to the block's cache are computed."""
-        cache = block.cache
+        cache = self._cache_of(block)
         if cache.get("ids") is not self.ids:
             if "design" not in cache:
                 # Memory that is never written is never taken.
                 cache["design"] = np.empty((1 + self.capacity, len(block.ids)), self.dtype)
-                cache["design"][0], cache["ids"] = 1, self.ids[:0]
+                cache["design"][0] = 1
             known = _common_prefix(cache.pop("ids"), self.ids)
             out = cache["design"][1 + known : 1 + len(self)]
             for part, points in self.embedded_tiles(self.points[known:], out.shape[1]):
@@ -96,9 +103,17 @@ class Basis:
         return cache["design"][: 1 + len(self)]
 
     def embedded(self, block: Block) -> Any:
-        if "embedded" not in block.cache:
-            block.cache["embedded"] = self.kernel.embed(block.X, self.origin, self.dtype)
-        return block.cache["embedded"]
+        if "embedded" not in (cache := self._cache_of(block)):
+            cache["embedded"] = self.kernel.embed(block.X, self.origin, self.dtype)
+        return cache["embedded"]
+
+    def _cache_of(self, block: Block) -> dict[str, Any]:
+        """What was computed with another kernel is forgotten, though its memory is used again."""
+        cache = block.cache
+        if cache.get("kernel") is not self.kernel:
+            cache.pop("embedded", None)
+            cache.update(kernel=self.kernel, ids=self.ids[:0])
+        return cache
 
     def embedded_tiles(self, Z: Matrix, n_rows: int) -> list[tuple[slice, Any]]:
         """Z in pieces, each of which makes one tile against `n_rows` rows."""

@@ -47,6 +47,7 @@ class Growth:
     seed: int
     deadline: Deadline
     exchanges: bool = False  # Whether a full set then swaps its least useful points.
+    refines: str | None = None  # What `refine` then adjusts.
 
     def seed_for(self, turn: int) -> int:
         return self.seed + _SEED_STRIDE * (turn + 1)

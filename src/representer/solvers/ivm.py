@@ -15,6 +15,7 @@ from representer.solvers.exchange import exchange, room_needed
 from representer.solvers.greedy import Growth, block_size
 from representer.solvers.lbfgs import constant_fit, converge
 from representer.solvers.path import Stage, choose_lam, choose_points
+from representer.solvers.refine import refine
 from representer.solvers.state import State
 from representer.solvers.watch import Deadline, report
 
@@ -54,7 +55,9 @@ def solve_ivm(
         state, path = choose_points(starts, growth, tol)
     elif stop == "validation":
         stop = "decrease"
-    state, stopped = replace(state, rows=state.rows.restored()), stop == "validation"
+    # Refining stops on the held-out rows, so they rejoin only after it.
+    all_rows, stopped = state.rows.restored(), stop == "validation"
+    state = state if growth.refines else replace(state, rows=all_rows)
     if not stopped:
         state, stages, stopped = _grow_until(_rule(stop, tol, growth), state, growth)
         path = [stage for stage in path if len(stage.support) <= len(stages[0].support)]
@@ -62,6 +65,8 @@ def solve_ivm(
 
     if growth.exchanges and len(state.basis) == growth.max_points:
         state = exchange(converge(state, growth.seed, growth.deadline)[0], growth)
+    if growth.refines and len(state.basis):
+        state = replace(refine(state, growth.refines, growth), rows=all_rows)
     state, converged = converge(state, growth.seed, growth.deadline)
     final = replace(Stage.of(state), objective=state.exact_objective())
     return Solution(state.expansion(), final, path, converged, stopped)

@@ -20,7 +20,7 @@ SAMPLE_PER_POINT, LEAST_SAMPLE = 4, 2048
 CONVERGED: dict[type, float] = {np.float32: 1e-6, np.float64: 1e-15}
 # Steps before the Hessian is drawn again, and the most times that it is.
 _STEPS_PER_HESSIAN, _MOST_HESSIANS = 20, 25
-_MEMORY = 12
+MEMORY = 12
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_BACKTRACKS = 25
 
@@ -59,10 +59,10 @@ def descend(
     state: State, solve: Preconditioner, steps: int, tol: float, deadline: Deadline
 ) -> tuple[State, bool]:
     """Take up to `steps` steps. Also says whether less than `tol` of the objective is left."""
-    history: deque[tuple[Array, Array, Array]] = deque(maxlen=_MEMORY)
+    history: deque[tuple[Array, Array, Array]] = deque(maxlen=MEMORY)
     newton = solve(state.gradient)
     for _ in range(steps):
-        direction = _direction(state.gradient, newton, history)
+        direction = quasi_newton_direction(state.gradient, newton, history)
         slope = float(np.vdot(state.gradient, direction))
         if not -slope / 2 > tol * abs(state.objective):
             return state, True
@@ -78,7 +78,9 @@ def descend(
     return state, False
 
 
-def _direction(gradient: Array, newton: Array, history: deque[tuple[Array, Array, Array]]) -> Array:
+def quasi_newton_direction(
+    gradient: Array, newton: Array, history: deque[tuple[Array, Array, Array]]
+) -> Array:
     """The two-loop recursion. The preconditioner is linear, so past solves serve again."""
     shares = []
     for step, change, solved_change in reversed(history):

@@ -1,7 +1,7 @@
 """How each method is tuned, and then refitted on every row."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,8 +16,11 @@ from representer.model.request import Request
 from representer.model.tuning import Tuner, validation_loss
 from representer.solvers.anova import AnovaOptions, solve_anova
 
-# Widths are compared on this many rows and points. Their order rarely changes with more.
+# Widths are compared on this many rows and points.
 _TRIAL_ROWS, _TRIAL_POINTS = 10_000, 260
+# A trial that ran out of points favours a wide kernel, which few points can span. So a final fit
+# with this many times its room gets this many times its γ.
+_MUCH_ROOM, _NARROWING = 3, 2.5
 # An SVM's time grows as the square of its rows, so its trials get fewer.
 _SVM_TRIAL_ROWS = 6_000
 # The share of the time left that a fit may take when a cheap refit follows, and a dear one.
@@ -131,7 +134,9 @@ def _best_ivm(tuner: Tuner, request: Request) -> Any:
     had_room = best.n_points_ < limit or limit == request.max_points
     if len(tuner.rows.y) <= _TRIAL_ROWS and had_room and not best.timed_out_:
         return best
-    final = tuner.fit(kind(best.kernel, max_points=request.max_points), _MOST_TIME)
+    gains_room = not had_room and (request.max_points or np.inf) >= _MUCH_ROOM * limit
+    kernel = replace(best.kernel, gamma=best.kernel.gamma * (_NARROWING if gains_room else 1))
+    final = tuner.fit(kind(kernel, max_points=request.max_points), _MOST_TIME)
     # Cut short, the fit on all rows may not have caught up with the trial.
     return min(final, best, key=validation_loss) if final.timed_out_ else final
 

@@ -24,9 +24,11 @@ _JITTER = 1e-13
 # Rows that the sample missed have curvature up to τ. This share of τ, as an extra ridge, keeps
 # the step finite near them.
 DAMPING = 0.1
-# A row is in doubt between a few classes only, so each class's block needs just its share of the
-# sample, though never fewer rows than the second number.
-_CLASSES_PER_ROW, _LEAST_CLASS_ROWS = 2, 400
+# A row is in doubt between a few classes only, so each class's block needs just a part of the
+# sample in proportion to its curvature, though never fewer rows than the second number.
+_CLASSES_PER_ROW, _LEAST_CLASS_ROWS = 1.3, 400
+# Below this inverse of the smallest pivot, whitening in float32 is accurate enough to precondition.
+_WELL_CONDITIONED = 1e6
 
 
 def ridge_of(basis: Basis, lam: float, sample: Sample) -> float:
@@ -62,12 +64,17 @@ def _by_class(basis: Basis, loss: Loss, lam: float, sample: Sample) -> Precondit
     """One block of H for each class, so nothing costs (classes × points)³."""
     ridge = ridge_of(basis, lam, sample)
     W = jittered_whitener(basis.gram, _JITTER)  # In these coordinates the penalty is a plain ridge.
-    features = dense.lower_product(W, basis.between(basis.points, sample.X)).T
+    dtype = (
+        basis.dtype if np.abs(W).max(initial=0) ** 2 * basis.scale < _WELL_CONDITIONED else float
+    )
+    K = basis.kernel.block(basis.points, sample.X, basis.origin, dtype)
+    features = dense.lower_product(W.astype(dtype, copy=False), K).T
     features = np.ascontiguousarray(features, basis.dtype)
-    size = max(_LEAST_CLASS_ROWS, _CLASSES_PER_ROW * len(features) // loss.n_functions)
+    shares = sample.curvature.sum(axis=0) / sample.curvature.sum()
+    sizes = np.maximum(_LEAST_CLASS_ROWS, _CLASSES_PER_ROW * len(features) * shares).astype(int)
 
     def block_of(k: int) -> _ClassBlock:
-        own = sample_of(features, sample.curvature[:, k : k + 1], size, seed=k + 1)
+        own = sample_of(features, sample.curvature[:, k : k + 1], int(sizes[k]), seed=k + 1)
         return _ClassBlock(own, max(ridge, ridge_of(basis, lam, own)))
 
     blocks = parallel_map(block_of, range(loss.n_functions))

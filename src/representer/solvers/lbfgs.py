@@ -19,7 +19,7 @@ SAMPLE_PER_POINT, LEAST_SAMPLE = 4, 2048
 # A fit has converged when a Newton step promises less than this share of the objective.
 CONVERGED: dict[type, float] = {np.float32: 1e-6, np.float64: 1e-15}
 # Steps before the Hessian is drawn again, and the most times that it is.
-_STEPS_PER_HESSIAN, _MOST_HESSIANS = 20, 25
+_STEPS_PER_HESSIAN, _MOST_HESSIANS = 40, 12
 MEMORY = 12
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_BACKTRACKS = 25

@@ -24,7 +24,7 @@ LAM_STEP = 10**-0.5
 _FIRST_LAM, _MOST_DECADES = 0.03, 10
 # Moves in a row that may fail to improve before the search ends.
 _PATIENCE = 2
-# The path allows one more while its set is smaller than this.
+# One more is allowed while the set is smaller than this.
 _CHEAP_POINTS = 200
 # A loss within this share of the constant model's says nothing yet.
 _UNDECIDED = 0.005
@@ -142,13 +142,17 @@ def choose_lam(starts: Sequence[State], growth: Growth, tol: float) -> tuple[Sta
         strikes = 0 if search.improves(folds) else strikes + (not undecided)
         search.best = min(search.best, folds, key=search.cost)
         search.record(folds)
-        if strikes >= _PATIENCE + (len(folds.lead.basis) < _CHEAP_POINTS):
+        if strikes >= _patience(len(folds.lead.basis)):
             break
     return search.best.lead, search.stages
 
 
+def _patience(n_points: int) -> int:
+    return _PATIENCE + (n_points < _CHEAP_POINTS)
+
+
 def _reach(n_points: int) -> int:
-    for _ in range(_PATIENCE):
+    for _ in range(_patience(n_points)):
         n_points += block_size(n_points)
     return n_points
 

@@ -116,12 +116,13 @@ def test_the_path_has_nested_sets_and_keeps_its_best_stage():
     X, y = classes(3000)
     model = ImportVectorClassifier().fit(X[:2000], y[:2000], X_val=X[2000:], y_val=y[2000:])
     path = model.path_
-    best = np.argmin(1000 * path["validation_loss"] - 2 * np.log10(path["lam"]))
+    cost = 1000 * path["validation_loss"] - 2 * np.log10(path["lam"])
+    (best,) = np.flatnonzero((path["lam"] == model.lam_) & (path["n_points"] == model.n_points_))
     assert (np.diff(path["lam"]) <= 0).all()
     assert path["lam"][0] > 100 * path["lam"][-1]
     for smaller, larger in zip(path["support"], path["support"][1:], strict=False):
         assert_array_equal(larger[: len(smaller)], smaller)
-    assert (model.lam_, model.n_points_) == (path["lam"][best], path["n_points"][best])
+    assert cost[best] == cost[: best + 1].min() < cost.min() * (1 + model.tol)
     held_out = log_loss(y[2000:], model.predict_proba(X[2000:]))
     assert held_out == pytest.approx(path["validation_loss"][best], rel=0.01)
 

@@ -140,7 +140,9 @@ def choose_lam(starts: Sequence[State], growth: Growth, tol: float) -> tuple[Sta
             both = grown.lowered(growth)
             folds = both if undecided else min(grown, both, key=search.cost)
         strikes = 0 if search.improves(folds) else strikes + (not undecided)
-        search.best = min(search.best, folds, key=search.cost)
+        # Any gain is worth a smaller λ, but only a clear one is worth more points.
+        if search.improves(folds) or len(folds.lead.basis) == len(search.best.lead.basis):
+            search.best = min(search.best, folds, key=search.cost)
         search.record(folds)
         if strikes >= _patience(len(folds.lead.basis)):
             break

@@ -25,7 +25,7 @@ _MEASURES = {
     "r2": ("R²", ".4f"),
 }
 _SOURCES = {
-    "held-out": "On {:,} held-out rows, which chose nothing (and then joined the final fit):",
+    "held-out": "On {:,} held-out rows, which chose nothing (before the refit on every row):",
     "validation": "On the {:,} validation rows. They chose the settings, so this is optimistic:",
     "training": "On the {:,} training rows, as too few could be held out. This is optimistic:",
 }

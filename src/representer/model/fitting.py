@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -73,22 +74,16 @@ def fit(
     progress : called with a rough share of the work done, and a line of status
     """
     _check_options(method, task, max_points, max_time, random_state)
-    target, seed, deadline, bar = (
-        str(target),
-        int(random_state),
-        Deadline(max_time),
-        Progress(progress),
-    )
+    target, seed = str(target), int(random_state)
+    risk = RiskOptions(positive, weight, offset, base_rate, scorecard, costs)
+    deadline, bar = Deadline(max_time), Progress(progress)
     with using(n_jobs), listening(bar.status):
         bar.step(0.0, "Reading")
         source = read_table(table, [target])
-        holdout = Holdout(
-            None if validation is None else read_table(validation, [target]), by_time, by_group
-        )
+        given = None if validation is None else read_table(validation, [target])
+        holdout = Holdout(given, by_time, by_group)
         goal = Target.infer(source, target, task)
-        controls = RiskOptions(positive, weight, offset, base_rate, scorecard, costs).controls(
-            source, goal.classes
-        )
+        controls = risk.controls(source, goal.classes)
         data = prepare(source, goal, _names(drop), controls, holdout, seed)
         directions = _names(increasing), _names(decreasing)
         request = request_for(method, goal, data.schema, source, controls, max_points, *directions)
@@ -97,29 +92,20 @@ def fit(
 
         bar.step(0.05, "Fitting the baseline")
         baseline = fit_baseline(data.tuning, data.scaling, posing, max_time)
+
         choosing = data.choosing and posing.posed(data.choosing)
-        tuned = METHODS[method](
-            Tuner(posing.posed(data.fitting), choosing, seed, deadline, bar.fit),
-            request.in_order(data.order),
-        )
-        judged = (
-            tuned.fitted if data.fitting is data.tuning else tuned.refit(posing.posed(data.tuning))
-        )
+        tuner = Tuner(posing.posed(data.fitting), choosing, seed, deadline, bar.fit)
+        tuned = METHODS[method](tuner, request.in_order(data.order))
+        judged = tuned.fitted
+        if data.fitting is not data.tuning:
+            judged = tuned.refit(posing.posed(data.tuning))
         bar.step(0.92, "Refitting on every row")
         final = tuned.refit(posing.posed(data.everything))
 
+        blank = partial(Model, method, goal.name, goal.classes, data.schema, scaling)
+
         def model_of(fitted: Fitted, summary: Any = None) -> Model:
-            function = posing.restored(fitted.function)
-            return Model(
-                method,
-                goal.name,
-                goal.classes,
-                data.schema,
-                scaling,
-                function,
-                fitted.link,
-                summary,
-            )
+            return blank(posing.restored(fitted.function), fitted.link, summary)
 
         summary = Summary(
             table=source.name,

@@ -68,15 +68,11 @@ def klr(tuner: Tuner, request: Request) -> Tuned:
 
 
 def svm(tuner: Tuner, request: Request) -> Tuned:
-    kind = (
-        estimators.SupportVectorClassifier
-        if request.n_classes
-        else estimators.SupportVectorRegressor
-    )
+    kind = _kind(request, estimators.SupportVectorClassifier, estimators.SupportVectorRegressor)
     best = tuner.best_trial(kind(lam="auto"), _SVM_TRIAL_ROWS)
-    chosen = clone(best).set_params(
-        lam=best.lam_, **{"probability": True} if request.n_classes else {}
-    )
+    chosen = clone(best).set_params(lam=best.lam_)
+    if request.n_classes:
+        chosen.set_params(probability=True)
     return _twice(tuner, chosen, Fitted.of, best.path_)
 
 
@@ -105,11 +101,8 @@ def anova(tuner: Tuner, request: Request) -> Tuned:
     options = AnovaOptions(categorical=request.categorical, directions=request.directions)
 
     def data(rows: Examples) -> tuple[Any, Any, Any]:
-        return (
-            rows.X,
-            2.0 * rows.y - 1 if count == 2 and not request.has_offset else rows.y,
-            rows.weight,
-        )
+        is_signed = count == 2 and not request.has_offset
+        return rows.X, 2.0 * rows.y - 1 if is_signed else rows.y, rows.weight
 
     tuner.on_fit(False)
     loss = DevianceWithOffset() if request.has_offset else link

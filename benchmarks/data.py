@@ -25,6 +25,14 @@ SETTINGS = {
     "letter": Settings(2, 10, 0.002),
 }
 
+CLASSIFICATION = [
+    *("spam", "phoneme", "ring", "magic", "letter", "taiwan"),
+    *("bank", "adult", "shuttle", "ijcnn1", "covtype"),
+]
+REGRESSION = ["housing", "kin40k", "protein"]
+# The SVM's grid search must end.
+MOST_ROWS = 50_000
+
 
 @dataclass(frozen=True)
 class Split:
@@ -41,9 +49,15 @@ def table_path(name: str, part: str) -> Path:
     return FOLDER / "tables" / f"{name}.{part}.parquet"
 
 
-def load(name: str) -> Split:
-    """Number columns standardised (gaps at the median), text columns one-hot (a gap is a level)."""
+def frames(name: str, most_rows: int | None = MOST_ROWS) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The training and test parts. They are shuffled, so the first rows are a fair sample."""
     train, test = (pd.read_parquet(table_path(name, part)) for part in ("train", "test"))
+    return train.iloc[:most_rows].copy(), test
+
+
+def load(name: str, most_rows: int | None = MOST_ROWS) -> Split:
+    """Number columns standardised (gaps at the median), text columns one-hot (a gap is a level)."""
+    train, test = frames(name, most_rows)
     y, y_test = (np.array(part.pop("target").tolist()) for part in (train, test))
     numbers = train.select_dtypes("number").columns
     median = train[numbers].median()

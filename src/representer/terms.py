@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from representer._compute.cells import last_at_or_below
 from representer._compute.threads import parallel_map, spans
 from representer._types import Array
 
@@ -39,7 +40,7 @@ class NumberAxis:
         if len(knots) < 2:
             return np.where(gaps, len(knots), 0), None
         values = np.clip(np.where(gaps, knots[0], values), knots[0], knots[-1])
-        slot = np.searchsorted(knots, values, side="right") - 1
+        slot = last_at_or_below(knots, values)
         share = (values - knots[slot]) / np.append(np.diff(knots), 1)[slot]
         return np.where(gaps, len(knots), slot), share if share.any() else None
 
@@ -62,7 +63,7 @@ class CategoryAxis:
 
     def locate(self, X: Array) -> Place:
         values = X[:, self.column]
-        nearest = np.searchsorted(self.levels, values)
+        nearest = last_at_or_below(self.levels, values)
         seen = np.append(self.levels, np.nan)[nearest] == values
         otherwise = self.size - 2 + np.isnan(values)
         return np.where(seen, np.append(self.slots, 0)[nearest], otherwise), None

@@ -1,13 +1,16 @@
 """Every kind of model gives its own scores on every target."""
 
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import representer as rp
+from representer.solvers.search.recipes import MOVING
 from tests.exports.runners import RUNNERS, assert_agrees
+from tests.recipes import RECIPES, fit_with
 
 TASKS = ["two", "three", "quantity"]
 COLUMNS = ["age", "debt", "job", "opened", "flat"]
@@ -75,6 +78,17 @@ def test_every_model_scores_alike(method, task, columns, run, tmp_path):
     if method == "spline" and len(columns) > 1:  # Far out, a thin plate's own terms cancel.
         rows = awkward_rows(farthest=2000).drop([32, 33])
     assert_agrees(run, fitted(method, task, columns), rows, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "task"),
+    [*product(RECIPES, ["two"]), *product(RECIPES[-2:], ["quantity"]), (MOVING[0], "three")],
+    ids=str,
+)
+def test_every_recipe_of_the_search_scores_alike(recipe, task, tmp_path):
+    model = fit_with(recipe, accounts(160, seed=0)[[*COLUMNS, task]], task)
+    for run in RUNNERS:
+        assert_agrees(run, model, awkward_rows(), tmp_path)
 
 
 @pytest.mark.parametrize("run", RUNNERS)

@@ -8,7 +8,6 @@ from representer.reasons.decoding import RARE_LEVEL, as_cells, decode
 from representer.reasons.explainer import Explainer
 from representer.reasons.points import point_table
 from representer.tables import Scaling, Schema, read_table
-from tests.samples import radial
 
 
 def points_of(model):
@@ -30,9 +29,7 @@ def test_points_read_as_the_training_rows_that_they_are(fitted, training, method
 def test_the_heaviest_points_are_found_again_from_the_listed_ones(fitted, rows, target):
     model = fitted("ivm", target)
     points, result = points_of(model), rp.explain(model, rows[:4])
-    K = radial(
-        features_of(model, rows[:4]), features_of(model, points), model.function.kernel.gamma
-    )
+    K = model.function.kernel(features_of(model, rows[:4]), features_of(model, points))
     for i in range(4):
         terms = (
             K[i] * points["coefficient" + (f"_{result.classes[i]}" if target == "grade" else "")]
@@ -42,7 +39,7 @@ def test_the_heaviest_points_are_found_again_from_the_listed_ones(fitted, rows, 
         assert_allclose(result.point_weights[i], terms[heaviest])
 
 
-@pytest.mark.parametrize("method", ["ivm", "svm"])
+@pytest.mark.parametrize("method", ["klr", "svm"])
 def test_all_the_weights_make_the_score_less_a_constant(fitted, rows, method):
     result = rp.explain(fitted(method, "outcome"), rows, top=999)
     assert np.ptp(result.score - result.point_weights.sum(axis=1)) < 1e-8

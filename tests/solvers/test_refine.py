@@ -4,36 +4,39 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
 import representer as rp
+from representer._compute.backward import LANES
+from representer.expansion import Expansion
+from representer.kernels import Metric, Radial, Warp
 from representer.losses import Deviance, Multinomial
-from representer.rows import MemoryRows
-from representer.solvers import refine
-from representer.solvers.basis import Basis
-from representer.solvers.greedy import Growth
-from representer.solvers.lbfgs import constant_fit
-from representer.solvers.watch import Deadline
+from representer.solvers.geometry import Batch, Geometry, Parts
 from tests.samples import classes, radial
 
 
-@pytest.mark.parametrize("what", ["points", "scale", "full"])
+@pytest.mark.parametrize(
+    "matrix", [np.array([1.0, 0.7, 1.2]), np.array([[1, 0.2], [0, 1], [0.4, -0.5]])]
+)
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_the_gradient_is_that_of_the_objective_with_its_weights_refitted(
-    what, n_classes, monkeypatch
-):
-    monkeypatch.setattr(refine, "_INNER_TOL", 1e-15)
-    X, y = classes(150, n_classes)
-    loss, targets = (Deviance(), 2 * y - 1) if n_classes == 2 else (Multinomial(3), y)
-    rows, growth = MemoryRows(X, targets, np.ones(150)), Growth(6, None, 0, Deadline())
-    state = growth.add(
-        constant_fit(rows, loss, 0.3, Basis.empty(rows, rp.kernels.Radial(0.4), 6)), 6
-    )
-    shape = refine._Shape.of(state, what)
-    nudge, direction = 0.1 * np.random.default_rng(0).standard_normal((2, len(shape.start)))
-    ahead, here, behind = (
-        shape.fitted(state, shape.start + nudge + step * direction, growth)
-        for step in (1e-3, 0, -1e-3)
-    )
-    slope = (ahead.objective - behind.objective) / 2e-3
-    assert shape.gradient(here) @ direction == pytest.approx(slope, rel=1e-3)
+def test_the_gradient_is_that_of_the_objective_as_the_expansion_scores_it(matrix, n_classes):
+    (X, y), rng = classes(64, n_classes), np.random.default_rng(0)
+    loss, y = (Deviance(), 2.0 * y - 1) if n_classes == 2 else (Multinomial(3), 1.0 * y)
+    kernel = Warp.to_ranks(Metric(Radial(0.4), matrix), X, np.ones(64), 6)
+    coef = rng.standard_normal((8, loss.n_functions))
+    geometry, parts = Geometry.of(Expansion(kernel, X[:8], coef, coef[0]), X)
+    padded, weight, lam = parts.padded(), rng.random(64), 0.3
+    place = padded.joined()
+
+    def objective(place):
+        f = geometry.expansion(padded.views_of(place))
+        return weight @ loss.value(y[:, None], f(X))[:, 0] + lam * f.squared_norm()
+
+    gradient, K = np.zeros_like(place), np.empty((1, 72, LANES), np.float32)
+    batch = Batch(np.arange(64), y[:, None], weight, np.arange(8), lam)
+    geometry.write_gradient(padded.views_of(place), loss, batch, K, padded.views_of(gradient))
+    for name, part in parts._asdict().items():
+        still = Parts(*map(np.zeros_like, parts))
+        step = 1e-3 * still._replace(**{name: rng.standard_normal(part.shape)}).padded().joined()
+        rise = (objective(place + step) - objective(place - step)) / 2
+        assert gradient @ step == pytest.approx(rise, rel=5e-3, abs=1e-5), name
 
 
 @pytest.mark.parametrize("what", ["points", True, "full"])
@@ -57,10 +60,10 @@ def test_the_learnt_scale_ignores_columns_of_noise_and_gives_the_scores():
     y = np.sin(2 * X[:, 0]) * X[:, 1] + 0.1 * rng.standard_normal(1500)
     model = rp.ImportVectorRegressor(gamma=0.2, lam=0.01, max_points=25, refine=True).fit(X, y)
     f = model.expansion_
-    scale = f.kernel.matrix
+    scale = np.abs(f.kernel.matrix)
     assert scale[2:].max() < scale[:2].min() / 3
     assert_allclose(
-        model.predict(X), radial(X * scale, f.points * scale, 0.2) @ f.coef + f.intercept, atol=1e-7
+        model.predict(X), radial(X * scale, f.points * scale, 1) @ f.coef + f.intercept, atol=1e-7
     )
 
 

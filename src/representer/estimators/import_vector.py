@@ -1,8 +1,7 @@
 """The import vector machine."""
 
-import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
@@ -19,7 +18,7 @@ from representer.kernels import Precomputed, Radial
 from representer.losses import PiecewiseLinear
 from representer.solvers.certificate import certified_gap
 from representer.solvers.greedy import Growth
-from representer.solvers.ivm import DEFAULT_MAX_POINTS, refit, solve_ivm
+from representer.solvers.ivm import DEFAULT_MAX_POINTS, solve_ivm
 from representer.solvers.watch import Deadline
 
 
@@ -95,15 +94,6 @@ class _ImportVectors(LossMachine):
                 'refine changes the problem that stop="gap" certifies. Use one of them.'
             )
         return self.refine if isinstance(self.refine, str) else "scale"
-
-    def _refitted(self, X: Any, y: Any, sample_weight: Any, deadline: Deadline) -> Self:
-        """A copy with the same kernel, λ and points, fitted to more rows of the same classes."""
-        posed = self._pose(X, y, sample_weight)
-        start = self._in_columns(np.argsort(posed.columns))
-        state = refit(posed.problem.rows(), start, posed.loss, self.lam_, deadline)
-        refitted = copy.copy(self)
-        refitted.expansion_ = posed.problem.public(state.expansion(), posed.columns)
-        return refitted
 
     def _in_columns(self, order: Array) -> Expansion:
         f = self.expansion_

@@ -11,20 +11,16 @@ from representer.errors import RepresenterError
 from representer.expansion import Expansion
 from representer.exports import graph
 from representer.exports.encoding import Feature, Source
-from representer.exports.graph import Constant, Node, apply, total, where
-from representer.kernels import Kernel, Radial
-from representer.kernels.spline import Cubic, ThinPlate
+from representer.exports.graph import Cell, Constant, Node, apply, cell_sum, picks, total, where
+from representer.exports.kernels import coordinates, kernel_at
+from representer.kernels import Kernel
 from representer.stages import Stumps
 from representer.tables import CategoryColumn, OneHot, Scaling, Standardise
 from representer.tables.scaling import LARGEST
 from representer.terms import Axis, CategoryAxis, Terms
 from representer.voting import PairwiseExpansion, pairs_of
 
-# A place in a table, and its weight.
-Cell = tuple[Node, Node]
 _ONE = Constant(1.0)
-# Keeps a logarithm finite. onnxruntime drops the addition of what is zero in float32.
-_TINY = 1e-30
 
 
 def scores_of(function: Any, sources: Sequence[Source], scaling: Scaling | None) -> list[Node]:
@@ -44,8 +40,8 @@ def scores_of(function: Any, sources: Sequence[Source], scaling: Scaling | None)
 def _expansion(f: Expansion, features: list[Feature]) -> list[Node]:
     parts = [_kernel_sum(f.kernel, features, f.points, f.coef)] if len(f.coef) else []
     if f.trend is not None:
-        cells: list[Cell] = [(Constant(j), x) for j, x in enumerate(_coordinates(features))]
-        parts.append(_picks(_cell_sum(cells, f.trend, "trend")))
+        cells: list[Cell] = [(Constant(j), x) for j, x in enumerate(coordinates(features))]
+        parts.append(picks(cell_sum(cells, f.trend, "trend")))
     intercepts = np.ravel(f.intercept).tolist()
     return [total([part[k] for part in parts]) + b for k, b in enumerate(intercepts)]
 
@@ -62,34 +58,8 @@ def _pairwise(f: PairwiseExpansion, features: list[Feature]) -> list[Node]:
 
 
 def _kernel_sum(kernel: Kernel, features: list[Feature], points: Array, coef: Array) -> list[Node]:
-    K = _kernel(kernel, features, points).named("kernel")
-    return _picks(graph.PointSum(coef.reshape(len(coef), -1), args=(K,), name="kernel_sum"))
-
-
-def _kernel(kernel: Kernel, features: list[Feature], points: Array) -> Node:
-    if isinstance(kernel, Radial):
-        args, widths = zip(*features, strict=True)
-        distance = graph.Distance(widths, points, args=args, name="squared_distance")
-        return apply("exp", distance * -kernel.gamma)
-    if isinstance(kernel, ThinPlate):  # By differences: a spline magnifies any cancellation.
-        pairs = zip(_coordinates(features), points.T, strict=True)
-        differences = [(x - graph.Coordinate(z)).named("difference") for x, z in pairs]
-        squared = total([d * d for d in differences]).named("squared_distance")
-        return apply("log", squared + _TINY) * squared * 0.5
-    if isinstance(kernel, Cubic):  # Its points lie between `low` and `high`.
-        (x,) = _coordinates(features)
-        inside = apply("clip", x, kernel.low, kernel.high).named("inside")
-        r, beyond = (inside - graph.Coordinate(points[:, 0])).named("difference"), x - inside
-        return apply("abs", r) * (r * r / 12 + r * beyond.named("beyond") / 4)
-    raise RepresenterError(f"A model with the kernel {type(kernel).__name__} cannot be exported.")
-
-
-def _coordinates(features: list[Feature]) -> list[Node]:
-    return [
-        x if width is None else where(apply("==", x, k), 1, 0)
-        for x, width in features
-        for k in range(width or 1)
-    ]
+    K = kernel_at(kernel, features, points).named("kernel")
+    return picks(graph.PointSum(coef.reshape(len(coef), -1), args=(K,), name="kernel_sum"))
 
 
 def _terms(f: Terms, sources: Sequence[Source]) -> list[Node]:
@@ -106,7 +76,7 @@ def _terms(f: Terms, sources: Sequence[Source]) -> list[Node]:
             cells.append((place + start, weight))
         tables.append(term.values.reshape(-1, intercept.size))
         start += len(tables[-1])
-    return _picks(_cell_sum(cells, np.concatenate(tables), "terms"))
+    return picks(cell_sum(cells, np.concatenate(tables), "terms"))
 
 
 def _neighbours(axis: Axis, source: Source) -> list[Cell]:
@@ -145,7 +115,7 @@ def _stumps(f: Stumps, sources: Sequence[Source], scaling: Scaling) -> list[Node
         features = Scaling((encoder,)).transform(examples[:, None])
         cells.append((slot + sum(map(len, tables)), _ONE))
         tables.append(np.sum([table(features[:, k]) for k, table in steps.items()], axis=0))
-    return _picks(_cell_sum(cells, np.concatenate(tables), "steps"))
+    return picks(cell_sum(cells, np.concatenate(tables), "steps"))
 
 
 def _unscaled(thresholds: Array, encoder: Standardise | OneHot) -> Array:
@@ -161,12 +131,3 @@ def _unscaled(thresholds: Array, encoder: Standardise | OneHot) -> Array:
         is_above = Scaling((encoder,)).transform(at(middle)[:, None])[:, 0] > thresholds
         low, high = np.where(is_above, low, middle), np.where(is_above, middle, high)
     return np.unique(at(low))
-
-
-def _cell_sum(cells: list[Cell], table: Array, name: str) -> graph.Sum:
-    args = tuple(node for cell in cells for node in cell)
-    return graph.CellSum(table.reshape(len(table), -1), args=args, name=f"{name}_sum")
-
-
-def _picks(node: graph.Sum) -> list[Node]:
-    return [graph.Pick(k, args=(node,), name="part") for k in range(node.coef.shape[1])]

@@ -76,7 +76,7 @@ class Category(Input):
 
 @dataclass(frozen=True, eq=False)
 class Apply(Node):
-    """One of + - * / > >= == or, abs exp log asinh is_gap, maximum clip where."""
+    """One of + - * / > >= == or, abs exp log sqrt asinh is_gap, maximum clip where."""
 
     operation: str
 
@@ -208,6 +208,19 @@ def total(terms: Sequence[Node]) -> Node:
         return reduce(Node.__add__, terms) if terms else Constant(0.0)
     starts = range(0, len(terms), _TERMS_IN_A_ROW)
     return total([total(terms[start : start + _TERMS_IN_A_ROW]) for start in starts])
+
+
+# A place in a table, and its weight.
+Cell = tuple[Node, Node]
+
+
+def cell_sum(cells: Sequence[Cell], table: Array, name: str) -> Sum:
+    args = tuple(node for cell in cells for node in cell)
+    return CellSum(table.reshape(len(table), -1), args=args, name=f"{name}_sum")
+
+
+def picks(node: Sum) -> list[Node]:
+    return [Pick(k, args=(node,), name="part") for k in range(node.coef.shape[1])]
 
 
 def knockout(match: Callable[[Node, Node], Node], players: Sequence[Node]) -> Node:

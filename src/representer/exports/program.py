@@ -24,6 +24,8 @@ def program_of(model: Model) -> Program:
     sources = [Source(column, schema.missing_in(column.name)) for column in schema.columns]
     inputs = [source.input for source in sources]
     scores = scores_of(model.function, sources, model.scaling)
+    if model.effects is not None:
+        scores = [scores[0] + scores_of(model.effects, sources, None)[0]]
     if model.classes is not None and len(model.classes) > 2:
         outputs = _many_classes(model, [score.named("score") for score in scores])
     else:

@@ -24,6 +24,7 @@ class Formulas(Printer):
         "abs": "abs({})",
         "exp": "exp({})",
         "log": "ln({})",
+        "sqrt": "sqrt({})",
         "asinh": "asinh({})",
         "is_gap": "({} IS NULL)",
         "maximum": "CASE WHEN {1} > {0} THEN {1} ELSE {0} END",

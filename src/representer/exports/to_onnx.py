@@ -25,6 +25,7 @@ _OPERATORS = {
     "abs": "Abs",
     "exp": "Exp",
     "log": "Log",
+    "sqrt": "Sqrt",
     "is_gap": "IsNaN",
     "maximum": "Max",
     "clip": "Clip",

@@ -51,6 +51,7 @@ class _Python(Printer):
         "abs": "np.abs({})",
         "exp": "np.exp({})",
         "log": "np.log({})",
+        "sqrt": "np.sqrt({})",
         "asinh": "np.arcsinh({})",
         "is_gap": "np.isnan({})",
         "maximum": "np.maximum({}, {})",

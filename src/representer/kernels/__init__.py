@@ -8,6 +8,7 @@ from representer.kernels.given import FromBasis, Function, Precomputed
 from representer.kernels.inner_product import Linear, Polynomial, Sigmoid
 from representer.kernels.metric import Metric
 from representer.kernels.spline import Cubic, ThinPlate
+from representer.kernels.warp import Warp
 
 __all__ = [
     "Anova",
@@ -27,5 +28,6 @@ __all__ = [
     "Sigmoid",
     "Sum",
     "ThinPlate",
+    "Warp",
     "check_definite",
 ]

@@ -11,6 +11,7 @@ import numpy as np
 
 from representer._compute.matrices import hash_rows
 from representer._types import Array
+from representer.kernels import Kernel, Metric, Warp
 from representer.stages import Stumps
 from representer.terms import Terms
 
@@ -35,7 +36,17 @@ def in_table_order(function: Any, order: Array) -> Any:
         return replace(function, terms=tuple(upright))
     back = np.argsort(order)
     trend = {} if getattr(function, "trend", None) is None else {"trend": function.trend[back]}
-    return replace(function, points=np.ascontiguousarray(function.points[:, back]), **trend)
+    moved = {"points": np.ascontiguousarray(function.points[:, back]), **trend}
+    return replace(function, kernel=_kernel_in_table_order(function.kernel, order), **moved)
+
+
+def _kernel_in_table_order(kernel: Kernel, order: Array) -> Kernel:
+    if isinstance(kernel, Warp):
+        inner = _kernel_in_table_order(kernel.kernel, order)
+        return replace(kernel, kernel=inner, columns=order[kernel.columns])
+    if isinstance(kernel, Metric):
+        return replace(kernel, matrix=kernel.matrix[np.argsort(order)])
+    return kernel
 
 
 def _upright(term: Any) -> Any:

@@ -20,6 +20,7 @@ _VALIDATION_COPIES = 3
 @dataclass(frozen=True)
 class Examples:
     X: Array
+    values: Array  # As the schema gives them. So is X, until it is scaled.
     y: Array  # A class's number, or a quantity.
     offset: Array
     key: Array  # The time or group that validation goes by, or zero.
@@ -45,7 +46,8 @@ class Examples:
         kept, first = rows.inverse >= 0, rows.index
         count = np.bincount(rows.inverse[kept], counts[kept])
         return cls(
-            X[first],
+            values := X[first],
+            values,
             y[first],
             offset[first],
             key[first],
@@ -76,7 +78,7 @@ class Examples:
     def split_at_random(self, n_parts: int, seed: int) -> tuple["Examples", "Examples"]:
         """The rest, which has every class, and one of `n_parts` parts, which may be empty."""
         shares = held_out_shares(self.group, self.strata, self.count, seed, n_parts, 1)
-        return self._split(np.round(self.count * (shares[0] if shares else 0)) / self.count)
+        return self.split(shares[0] if shares else 0 * self.count)
 
     def split_by_key(self, n_parts: int, seed: int | None) -> tuple["Examples", "Examples"]:
         """Hold out whole keys, about one part in all: at random, or with no seed the last."""
@@ -87,7 +89,7 @@ class Examples:
             )[place]
         before = np.cumsum(np.bincount(place, self.count))[:-1]
         last_kept = np.abs(before - self.n_rows * (1 - 1 / n_parts)).argmin() if len(before) else 0
-        return self._split(1.0 * (place > last_kept))
+        return self.split(1.0 * (place > last_kept))
 
     def at_most(self, n_rows: int) -> "Examples":
         """About that many rows. Their order is already random, and each class keeps a few."""
@@ -98,7 +100,9 @@ class Examples:
         in_class[order] = place - np.searchsorted(self.strata[order], self.strata[order])
         return self._part(1.0 * ((place < n_rows) | (in_class < _ROWS_PER_CLASS)))
 
-    def _split(self, held: Array) -> tuple["Examples", "Examples"]:
+    def split(self, share: Array) -> tuple["Examples", "Examples"]:
+        """The rest, and this share of each row's count, in whole rows."""
+        held = np.round(self.count * share) / self.count
         return self._part(1 - held), self._part(held)
 
     def _part(self, share: Array) -> "Examples":

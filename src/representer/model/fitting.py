@@ -11,7 +11,7 @@ from representer.errors import RepresenterError
 from representer.model.controls import Controls
 from representer.model.examples import Examples
 from representer.model.flags import Extent
-from representer.model.methods import METHODS, Fitted
+from representer.model.methods import METHODS
 from representer.model.model import Model
 from representer.model.posing import Posing
 from representer.model.preparing import Holdout, Prepared, prepare
@@ -22,7 +22,7 @@ from representer.model.request import Request, request_for
 from representer.model.risk import RiskOptions, at_base_rate
 from representer.model.summary import Quality, Summary
 from representer.model.target import Target
-from representer.model.tuning import Tuner
+from representer.model.tuning import Fitted, Tuner
 from representer.solvers.watch import Deadline, listening
 from representer.tables import read_table
 
@@ -105,7 +105,8 @@ def fit(
         blank = partial(Model, method, goal.name, goal.classes, data.schema, scaling)
 
         def model_of(fitted: Fitted, summary: Any = None) -> Model:
-            return blank(posing.restored(fitted.function), fitted.link, summary)
+            function, effects = posing.restored(fitted.function, fitted.effects)
+            return blank(function, fitted.link, summary, effects=effects)
 
         summary = Summary(
             table=source.name,

@@ -1,7 +1,7 @@
 """How each method is tuned, and then refitted on every row."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +10,11 @@ from sklearn.base import clone
 
 from representer import estimators
 from representer.losses import Deviance, OneVersusRest, Squared
+from representer.losses.offset import DevianceWithOffset
 from representer.model.examples import Examples
-from representer.model.posing import DevianceWithOffset
 from representer.model.request import Request
-from representer.model.tuning import Tuner, validation_loss
+from representer.model.searching import ivm
+from representer.model.tuning import Fitted, Tuned, Tuner, validation_loss
 from representer.solvers.anova import AnovaOptions, solve_anova
 
 # Widths are compared on this many rows and points.
@@ -27,37 +28,6 @@ _SVM_TRIAL_ROWS = 6_000
 _MOST_TIME, _HALF_TIME = 0.85, 0.45
 # Stumps are shrunk by this much, and early stopping nearly always ends them before the second.
 _LEARNING_RATE, _MOST_STAGES = 0.3, 3000
-
-
-@dataclass(frozen=True)
-class Fitted:
-    function: Any
-    link: Any
-    settings: dict[str, Any]
-
-    @classmethod
-    def of(cls, estimator: Any, **settings: Any) -> "Fitted":
-        link = getattr(estimator, "votes_", None) or estimator.loss_
-        link = Deviance() if isinstance(link, DevianceWithOffset) else link
-        function = estimator.expansion_ if hasattr(estimator, "expansion_") else estimator.function_
-        kernel = {} if settings else {"kernel": "radial", **asdict(estimator.kernel)}
-        return cls(function, link, settings or kernel | {"lam": estimator.lam_})
-
-
-@dataclass(frozen=True)
-class Tuned:
-    fitted: Fitted  # To the tuning rows.
-    refit: Callable[[Examples], Fitted]  # The same model, fitted to more rows.
-    path: dict[str, Any] = field(default_factory=dict)
-
-
-def ivm(tuner: Tuner, request: Request) -> Tuned:
-    best = _best_ivm(tuner, request)
-
-    def refit(rows: Examples) -> Fitted:
-        return Fitted.of(best._refitted(rows.X, rows.y, rows.weight, tuner.deadline))
-
-    return Tuned(Fitted.of(best), refit, best.path_)
 
 
 def klr(tuner: Tuner, request: Request) -> Tuned:
@@ -110,7 +80,7 @@ def anova(tuner: Tuner, request: Request) -> Tuned:
     settings = {"order": options.order}
     return Tuned(
         Fitted(solution.terms(), link, settings),
-        lambda rows: Fitted(solution.refitted(*data(rows)).terms(), link, settings),
+        lambda rows: Fitted(solution.refitted(*data(rows), tuner.deadline).terms(), link, settings),
     )
 
 

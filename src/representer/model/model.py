@@ -47,6 +47,7 @@ class Model:
     controls: Controls = field(default_factory=Controls)
     reference: Reference | None = None
     extent: Extent | None = None
+    effects: Terms | None = None  # Main effects of the schema's values, added to the function.
 
     def __post_init__(self) -> None:
         if self.scaling is not None and not self.scaling.suits(self.schema):
@@ -135,10 +136,13 @@ class Model:
         )
 
     def _scores_of(self, table: Any) -> Array:
-        record = as_record(table) if self.controls.offset is None else None
-        if record is None or (features := self._records.features(record)) is None:
-            return self._scores(*self._inputs(table))
-        return self._adjusted(self._of_features(features), 0.0)
+        if self.controls.offset is None:
+            record = as_record(table)
+            if record is not None and (encoded := self._records.encoded(record)):
+                return self._adjusted(self._raw(*encoded), 0.0)
+            if (values := self._records.numbers_of(table)) is not None:
+                return self._scores(values)
+        return self._scores(*self._inputs(table))
 
     def _inputs(self, table: Any) -> tuple[Array, Array | float]:
         rows = self._read(table)
@@ -159,11 +163,13 @@ class Model:
     def _scores(self, values: Array, offset: Array | float = 0.0) -> Array:
         """The quantity, the log-odds of the second class, or a score for each of more classes."""
         parts = spans(len(values), self._rows_at_once) or [slice(None)]
-        f = parallel_map(lambda rows: self._of_features(self._features(values[rows])), parts)
+        f = parallel_map(lambda rows: self._raw(values[rows], self._features(values[rows])), parts)
         return self._adjusted(np.concatenate(f), offset)
 
-    def _of_features(self, features: Array) -> Array:
+    def _raw(self, values: Array, features: Array) -> Array:
         f = self.function(features)
+        if self.effects is not None:
+            f += self.effects(values)
         return self.link.scores(f) if isinstance(self.link, Votes) else f
 
     def _adjusted(self, f: Array, offset: Array | float) -> Array:
@@ -196,13 +202,14 @@ class Model:
         return max(256, _FEATURES_AT_ONCE // max(n_features, n_pairs))
 
     def _parts(self) -> dict[str, Any]:
-        """What a function that has no points is made of."""
+        """What the model is made of, besides its points."""
         if isinstance(self.function, Stumps):
             return {"stages": len(self.function)}
-        if not isinstance(self.function, Terms):
+        tables = self.function if isinstance(self.function, Terms) else self.effects
+        if tables is None:
             return {}
-        terms = [" × ".join(self._names[j] for j in term.columns) for term in self.function.terms]
-        return {"terms": terms, "knots": self.function.n_knots}
+        terms = [" × ".join(self._names[j] for j in term.columns) for term in tables.terms]
+        return {"terms": terms, "knots": tables.n_knots}
 
     def _controls(self) -> dict[str, Any]:
         given = {name: value for name, value in asdict(self.controls).items() if value}

@@ -7,30 +7,11 @@ import numpy as np
 
 from representer._types import Array
 from representer.losses import Deviance
-from representer.losses.base import LARGEST_EXPONENT, Fused
+from representer.losses.offset import with_offset
 from representer.model.column_order import in_table_order
 from representer.model.examples import Examples
 from representer.tables import Scaling
-
-
-@dataclass(frozen=True)
-class DevianceWithOffset(Fused):
-    """L = log(1 + e^(−s(f + o))), for a class s = ±1 and an offset o.
-
-    A loss sees only (y, f), so both travel in the one target y = s·eᵒ, and the regressors fit it.
-    """
-
-    rewards_certainty = True
-
-    @staticmethod
-    def targets(rows: Examples) -> Array:
-        return (2 * rows.y - 1) * np.exp(np.clip(rows.offset, -LARGEST_EXPONENT, LARGEST_EXPONENT))
-
-    def value_and_gradient(self, y: Array, f: Array) -> tuple[Array, Array]:
-        return Deviance().value_and_gradient(np.sign(y), f + np.log(np.abs(y)))
-
-    def curvature(self, y: Array, f: Array) -> Array:
-        return Deviance().curvature(y, f + np.log(np.abs(y)))
+from representer.terms import Terms
 
 
 @dataclass(frozen=True)
@@ -40,7 +21,7 @@ class Posing:
     n_classes: int
     has_offset: bool
     scaling: Scaling | None
-    order: Array  # The features, as the estimators get them.
+    columns: Array  # The order in which the solvers get the schema's columns.
     mean: float = 0.0
     spread: float = 1.0
 
@@ -48,21 +29,33 @@ class Posing:
     def of(
         cls, rows: Examples, n_classes: int, has_offset: bool, scaling: Scaling | None, order: Array
     ) -> Self:
-        """`order` is that of the schema's columns."""
-        if scaling is not None:
-            order = np.argsort(np.argsort(order)[scaling.sources], kind="stable")
         if n_classes:
             return cls(n_classes, has_offset, scaling, order)
         mean = float(np.average(rest := rows.y - rows.offset, weights=rows.weight))
         spread = float(np.sqrt(np.average((rest - mean) ** 2, weights=rows.weight)))
         return cls(0, has_offset, scaling, order, mean, spread or 1.0)
 
+    @property
+    def order(self) -> Array:
+        """The order in which the solvers get the features."""
+        if self.scaling is None:
+            return self.columns
+        return np.argsort(np.argsort(self.columns)[self.scaling.sources], kind="stable")
+
     def posed(self, rows: Examples) -> Examples:
-        rows = replace(rows, X=np.take(rows.scaled(self.scaling).X, self.order, axis=1))
+        features = np.take(rows.scaled(self.scaling).X, self.order, axis=1)
+        rows = replace(rows, X=features, values=np.take(rows.X, self.columns, axis=1))
         if not self.n_classes:
             return replace(rows, y=(rows.y - rows.offset - self.mean) / self.spread)
-        return replace(rows, y=DevianceWithOffset.targets(rows)) if self.has_offset else rows
+        if self.has_offset:
+            return replace(rows, y=with_offset(Deviance(), 2.0 * rows.y - 1, rows.offset)[1])
+        return rows
 
-    def restored(self, function: Any) -> Any:
+    def restored(self, function: Any, effects: Terms | None = None) -> tuple[Any, Terms | None]:
         function = in_table_order(function, self.order)
-        return function if self.n_classes else function.rescaled(self.spread, self.mean)
+        effects = effects and in_table_order(effects, self.columns)
+        if self.n_classes:
+            return function, effects
+        return function.rescaled(self.spread, self.mean), effects and effects.rescaled(
+            self.spread, 0
+        )

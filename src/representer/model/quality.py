@@ -9,8 +9,10 @@ from sklearn.metrics import roc_auc_score
 
 from representer._types import Array
 from representer.estimators import ImportVectorRegressor
+from representer.losses import Deviance
+from representer.losses.offset import DevianceWithOffset, with_offset
 from representer.model.examples import Examples
-from representer.model.posing import DevianceWithOffset, Posing
+from representer.model.posing import Posing
 from representer.model.reference import Baseline
 from representer.tables import Scaling
 
@@ -33,7 +35,8 @@ def fit_baseline(
             posing.has_offset
         ):  # scikit-learn's has none. The linear kernel at C = 1 is the same model.
             ours = ImportVectorRegressor("linear", loss=DevianceWithOffset(), lam=0.5, stop=None)
-            f = ours.fit(rows.X, DevianceWithOffset.targets(rows), rows.weight).expansion_
+            _, targets = with_offset(Deviance(), 2.0 * rows.y - 1, rows.offset)
+            f = ours.fit(rows.X, targets, rows.weight).expansion_
             return Baseline(scaling, f.coef @ f.points, f.intercept, 2)
         linear = LogisticRegression(max_iter=300).fit(rows.X, rows.y, rows.weight)
     if posing.n_classes == 2:

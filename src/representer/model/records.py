@@ -1,4 +1,4 @@
-"""One row at a time, as a service scores them.
+"""Short cuts for what needs no reading: one row, as a service scores them, or a frame of numbers.
 
 Reading a table costs a millisecond or more, nearly all of it fixed. A row whose cells are already
 plain numbers and known levels needs none of that. Any other row is left to the table reader.
@@ -45,12 +45,32 @@ class RecordEncoder:
         widths = [encoder.n_features for encoder in scaling.encoders] if scaling else []
         self.starts = np.cumsum([0, *widths]).tolist()
 
-    def features(self, record: Mapping[Any, Any]) -> Array | None:
+    def numbers_of(self, table: Any) -> Array | None:
+        """The values of a pandas frame, if the model's columns are all plain numbers in it."""
+        if not (self.applies and hasattr(table, "iloc") and table.ndim == 2 and len(table)):
+            return None
+        if any(self.codes) or not table.columns.is_unique:
+            return None
+        if (columns := table.columns.tolist()) != self.names:
+            if not set(columns).issuperset(self.names):
+                return None
+            table = table[self.names]
+        if not all(isinstance(t, np.dtype) and t.kind in "fiu" for t in set(table.dtypes.tolist())):
+            return None
+        values = table.to_numpy(np.float64)
+        return None if np.isinf(values).any() else values
+
+    def encoded(self, record: Mapping[Any, Any]) -> tuple[Array, Array] | None:
+        """The row's values and its features, or None if it is not plain."""
         values = self._values(record) if self.applies else None
-        if values is None or self.scaling is None:
-            return values and np.array([values])  # type: ignore[return-value]
+        if values is None:
+            return None
+        row = np.array([values])
+        return row, row if self.scaling is None else self._features(self.scaling, values)
+
+    def _features(self, scaling: Scaling, values: list[float]) -> Array:
         features = np.zeros(self.starts[-1])
-        for encoder, start, value in zip(self.scaling.encoders, self.starts, values, strict=False):
+        for encoder, start, value in zip(scaling.encoders, self.starts, values, strict=False):
             gap = value != value
             if gap and encoder.marks_gaps:
                 features[start + encoder.n_features - 1] = 1

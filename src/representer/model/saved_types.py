@@ -16,6 +16,7 @@ _BY_MODULE = {
     "estimators.anova": "AnovaClassifier AnovaRegressor",
     "kernels.anova": "Anova",
     "kernels.metric": "Metric",
+    "kernels.warp": "Warp",
     "terms": "Terms Term NumberAxis CategoryAxis",
     "estimators.boosted": "BoostedClassifier",
     "stages": "Stumps KernelStages LearnerStages",

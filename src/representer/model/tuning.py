@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from representer._compute.matrices import total_variance
 from representer.kernels import Radial
+from representer.losses import Deviance
+from representer.losses.offset import DevianceWithOffset
 from representer.model.examples import Examples
 from representer.solvers.watch import Deadline
+from representer.terms import Terms
 
 # Widths are g in γ = g / Σ column variances. The search starts here, and moves by this factor.
 _FIRST_WIDTH, _WIDTH_STEP = 0.5, 3.0
@@ -21,6 +24,29 @@ _MOST_WIDTH_STEPS = 4
 _WORTH_A_STEP = 0.002
 # The share of a time limit that the search may take: twice this, if its rows are all the rows.
 _SEARCH_TIME = 0.4
+
+
+@dataclass(frozen=True)
+class Fitted:
+    function: Any
+    link: Any
+    settings: dict[str, Any]
+    effects: Terms | None = None  # Added to the function.
+
+    @classmethod
+    def of(cls, estimator: Any, **settings: Any) -> "Fitted":
+        link = getattr(estimator, "votes_", None) or estimator.loss_
+        link = Deviance() if isinstance(link, DevianceWithOffset) else link
+        function = estimator.expansion_ if hasattr(estimator, "expansion_") else estimator.function_
+        kernel = {} if settings else {"kernel": "radial", **asdict(estimator.kernel)}
+        return cls(function, link, settings or kernel | {"lam": estimator.lam_})
+
+
+@dataclass(frozen=True)
+class Tuned:
+    fitted: Fitted  # To the tuning rows.
+    refit: Callable[[Examples], Fitted]  # The same model, fitted to more rows.
+    path: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,15 @@ _DIGITS = 13
 
 
 def decode(scaling: Scaling, features: Array) -> Array:
-    """The inverse of `scaling.transform`. A level that cannot be told becomes `UNSEEN`."""
+    """The inverse of `scaling.transform`. A level that cannot be told becomes `UNSEEN`.
+
+    A point that has moved lies between levels, and is given the nearest.
+    """
     values, sources = np.empty((len(features), len(scaling.encoders))), scaling.sources
     for j, encoder in enumerate(scaling.encoders):
         own = features[:, sources == j]
         found = _codes(encoder, own) if isinstance(encoder, OneHot) else _numbers(encoder, own)
-        values[:, j] = np.where(own[:, -1] == 1, np.nan, found) if encoder.marks_gaps else found
+        values[:, j] = np.where(own[:, -1] > 0.5, np.nan, found) if encoder.marks_gaps else found
     return values
 
 
@@ -39,9 +42,10 @@ def as_cells(schema: Schema, values: Array) -> dict[str, Array]:
 
 def _codes(encoder: OneHot, features: Array) -> Array:
     codes, slots = np.full(len(features), float(UNSEEN)), np.array(encoder.slots)
+    top = np.maximum(features.max(axis=1, initial=0), np.finfo(float).tiny)
     for slot in range(encoder.n_features - encoder.marks_gaps):
         if len(levels := np.flatnonzero(slots == slot)) == 1:
-            codes[features[:, slot] == 1] = levels[0]
+            codes[features[:, slot] == top] = levels[0]
     return codes
 
 

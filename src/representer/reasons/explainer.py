@@ -10,14 +10,13 @@ from representer._compute.threads import spans
 from representer._types import Array
 from representer.errors import RepresenterError
 from representer.expansion import Expansion
-from representer.kernels import Radial
 from representer.model import Model
 from representer.reasons.additive import StumpSplit, TermSplit
 from representer.reasons.decoding import as_cells
 from representer.reasons.explanation import Explanation, largest
 from representer.reasons.mixing import MOST_ENUMERATED, EnumeratedSplit, SampledSplit
 from representer.reasons.points import heaviest_points
-from representer.reasons.radial import RadialSplit
+from representer.reasons.radial import RadialSplit, by_column
 from representer.reasons.split import Split, pick
 from representer.stages import Stumps
 from representer.tables import Table
@@ -156,8 +155,8 @@ def _split_for(model: Model, wanted: int | None, seed: int) -> Split:
             return TermSplit(model, wanted, terms)
         case Stumps() as stumps:
             return StumpSplit(model, wanted, stumps)
-        case Expansion(kernel=Radial(gamma=gamma), trend=None) as expansion:
-            return RadialSplit(model, wanted, expansion, gamma)
+        case Expansion(trend=None) as expansion if found := by_column(expansion.kernel):
+            return RadialSplit(model, wanted, expansion, *found)
     if len(model.schema.columns) <= MOST_ENUMERATED:
         return EnumeratedSplit(model, wanted)
     return SampledSplit(model, wanted, seed)

@@ -36,7 +36,10 @@ class _MixingSplit(Split):
 
     def _without_noise(self, values: Array, contributions: Array) -> Array:
         """Rounding must not make a reason of a column that equals the baseline."""
-        return np.where(self.moved(self.model._features(values)), contributions, 0.0)
+        moved = self.moved(self.model._features(values))
+        for term in self.model.effects.terms if self.model.effects else ():
+            moved[:, term.columns[0]] |= term(values) != term(self.typical)
+        return np.where(moved, contributions, 0.0)
 
 
 class EnumeratedSplit(_MixingSplit):

@@ -4,6 +4,7 @@ For a row that differs from the baseline in q columns, the integrand in `_comput
 polynomial of degree q − 1. Gauss–Legendre quadrature with ⌈q/2⌉ nodes integrates it exactly.
 """
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -12,6 +13,7 @@ from representer._compute import shapley
 from representer._compute.threads import parallel_map, spans
 from representer._types import Array
 from representer.expansion import Expansion
+from representer.kernels import Kernel, Metric, Radial, Warp
 from representer.model import Model
 from representer.reasons.split import Split, by_function
 
@@ -21,14 +23,38 @@ MOST_NODES = 256
 _WORK_AT_ONCE = 2**24
 
 
+Transform = Callable[[Array], Array]
+
+
+def by_column(kernel: Kernel) -> tuple[Transform, float] | None:
+    """A map and a γ, if the kernel is radial once each column has been transformed alone."""
+    if isinstance(kernel, Radial):
+        return np.ascontiguousarray, float(kernel.gamma)
+    if not (isinstance(kernel, Warp) or (isinstance(kernel, Metric) and kernel.matrix.ndim == 1)):
+        return None
+    inner = by_column(kernel.kernel)
+    return inner and (lambda X: inner[0](kernel.applied(X)), inner[1])
+
+
 class RadialSplit(Split):
-    def __init__(self, model: Model, wanted: int | None, function: Expansion, gamma: float) -> None:
+    def __init__(
+        self,
+        model: Model,
+        wanted: int | None,
+        function: Expansion,
+        transform: Transform,
+        gamma: float,
+    ) -> None:
         super().__init__(model, wanted)
-        points, coef = shapley.pack(function.points), self.slope * by_function(function.coef)
+        self._transform = transform
+        points, coef = (
+            shapley.pack(transform(function.points)),
+            self.slope * by_function(function.coef),
+        )
         edges = np.searchsorted(self.sources, np.arange(self.typical.shape[1] + 1))
-        self._expansion = points, shapley.pack(coef), edges, float(gamma)
-        typical = np.ascontiguousarray(model._features(self.typical)[0])
-        self._at_baseline = shapley.factors(typical, points, edges, float(gamma))
+        self._expansion = points, shapley.pack(coef), edges, gamma
+        typical = transform(model._features(self.typical))[0]
+        self._at_baseline = shapley.factors(typical, points, edges, gamma)
 
     def contributions(self, values: Array, chosen: Array) -> Array:
         features = self.model._features(values)
@@ -37,7 +63,7 @@ class RadialSplit(Split):
         out = np.zeros(values.shape)
 
         def integrate(rows: Array) -> None:
-            given = np.ascontiguousarray(features[rows]), moved[rows], chosen[rows]
+            given = self._transform(features[rows]), moved[rows], chosen[rows]
             rule = _gauss_legendre(int(n_nodes[rows[0]]))
             out[rows] = shapley.radial_values(*given, self._expansion, self._at_baseline, rule)
 
@@ -47,6 +73,8 @@ class RadialSplit(Split):
             longest = _WORK_AT_ONCE // max(1, count * self._at_baseline.size)
             groups += [rows[part] for part in spans(len(rows), longest)]
         parallel_map(integrate, groups)
+        for term in self.model.effects.terms if self.model.effects else ():
+            out[:, term.columns[0]] += self.slope * (term(values) - term(self.typical))
         return out
 
     def is_exact(self, values: Array) -> Array:

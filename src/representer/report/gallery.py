@@ -58,12 +58,11 @@ def paths(model: Model) -> list[Picture]:
         return [picture("Loss by stage", charts.losses, stages, curves, "stages", kept)]
     if not np.isfinite(loss).any():
         return []
-    by_lam = PathDisplay(path["lam"], loss, "validation loss", chosen=model.summary.settings["lam"])
-    pictures = [picture("The λ path", by_lam.plot)]
-    if model.method == "ivm":  # Full kernel regression borrows this path, but keeps every row.
+    if model.method == "ivm":  # Full kernel regression borrows its path, but keeps every row.
         by_points = path["n_points"], {"validation": loss}, "points", model.n_points_
-        pictures.append(picture("The points path", charts.losses, *by_points))
-    return pictures
+        return [picture("The points path", charts.losses, *by_points)]
+    by_lam = PathDisplay(path["lam"], loss, "validation loss", chosen=model.summary.settings["lam"])
+    return [picture("The λ path", by_lam.plot)]
 
 
 def drivers(evidence: Evidence) -> Drivers:

@@ -91,7 +91,7 @@ class Basis:
         """As `at`, in the working precision. Only points new to the block's cache are computed."""
         cache = self._cache_of(block)
         if cache.get("ids") is not self.ids:
-            if "design" not in cache:
+            if not self._fits_in(cache.get("design")):
                 # Memory that is never written is never taken.
                 cache["design"] = np.empty((1 + self.capacity, len(block.ids)), self.dtype)
                 cache["design"][0] = 1
@@ -101,6 +101,9 @@ class Basis:
                 self.kernel.fill(points, self.embedded(block), out[part])
             cache["ids"] = self.ids
         return cache["design"][: 1 + len(self)]
+
+    def _fits_in(self, design: Array | None) -> bool:
+        return design is not None and design.dtype == self.dtype and len(design) > self.capacity
 
     def embedded(self, block: Block) -> Any:
         if "embedded" not in (cache := self._cache_of(block)):

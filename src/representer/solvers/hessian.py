@@ -20,7 +20,7 @@ Preconditioner = Callable[[Array], Array]
 # A squared pivot below this share of its diagonal is rounding error, in each working precision.
 PIVOT_FLOOR: dict[type, float] = {np.float32: 1e-10, np.float64: 1e-12}
 # Added to a diagonal, as a share of it, so that rounding leaves the matrix definite.
-_JITTER = 1e-13
+JITTER = 1e-13
 # Rows that the sample missed have curvature up to τ. This share of τ, as an extra ridge, keeps
 # the step finite near them.
 DAMPING = 0.1
@@ -42,7 +42,7 @@ def shared_factor(basis: Basis, ridge: float, sample: Sample) -> tuple[Array, Ar
     design *= root
     H = dense.gram(design)
     H[1:, 1:] += ridge * basis.gram
-    return root, design, jittered_whitener(H, _JITTER)
+    return root, design, jittered_whitener(H, JITTER)
 
 
 def from_whitener(W: Array) -> Preconditioner:
@@ -63,7 +63,7 @@ def jittered_whitener(A: Array, share: float) -> Array:
 def _by_class(basis: Basis, loss: Loss, lam: float, sample: Sample) -> Preconditioner:
     """One block of H for each class, so nothing costs (classes × points)³."""
     ridge = ridge_of(basis, lam, sample)
-    W = jittered_whitener(basis.gram, _JITTER)  # In these coordinates the penalty is a plain ridge.
+    W = jittered_whitener(basis.gram, JITTER)  # In these coordinates the penalty is a plain ridge.
     dtype = (
         basis.dtype if np.abs(W).max(initial=0) ** 2 * basis.scale < _WELL_CONDITIONED else float
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from representer.expansion import Expansion
-from representer.kernels import Kernel
+from representer.kernels import Kernel, Metric
 from representer.losses import Loss
 from representer.rows import Rows
 from representer.solvers.basis import Basis
@@ -15,7 +15,7 @@ from representer.solvers.exchange import exchange, room_needed
 from representer.solvers.greedy import Growth, block_size
 from representer.solvers.lbfgs import constant_fit, converge
 from representer.solvers.path import Stage, choose_lam, choose_points
-from representer.solvers.refine import refine
+from representer.solvers.refine import Plan, refine, steps_for
 from representer.solvers.state import State
 from representer.solvers.watch import Deadline, report
 
@@ -55,7 +55,7 @@ def solve_ivm(
         state, path = choose_points(starts, growth, tol)
     elif stop == "validation":
         stop = "decrease"
-    # Refining stops on the held-out rows, so they rejoin only after it.
+    # Refining is judged on the held-out rows, so they rejoin only after it.
     all_rows, stopped = state.rows.restored(), stop == "validation"
     state = state if growth.refines else replace(state, rows=all_rows)
     if not stopped:
@@ -66,17 +66,33 @@ def solve_ivm(
     if growth.exchanges and len(state.basis) == growth.max_points:
         state = exchange(converge(state, growth.seed, growth.deadline)[0], growth)
     if growth.refines and len(state.basis):
-        state = replace(refine(state, growth.refines, growth), rows=all_rows)
+        state = replace(_refined(state, growth), rows=all_rows)
     state, converged = converge(state, growth.seed, growth.deadline)
     final = replace(Stage.of(state), objective=state.exact_objective())
     return Solution(state.expansion(), final, path, converged, stopped)
 
 
-def refit(rows: Rows, f: Expansion, loss: Loss, lam: float, deadline: Deadline) -> State:
-    """New weights for the points of `f`, which need not be among these rows."""
+def state_of(rows: Rows, f: Expansion, loss: Loss, lam: float, capacity: int = 0) -> State:
+    """`f` on these rows, among which its points need not be."""
     m = len(f.coef)
-    basis = Basis.empty(rows, f.kernel, m).extended(rows.n_rows + np.arange(m), f.points)
-    return converge(State(rows, loss, lam, basis, np.vstack([f.intercept, f.coef])), 0, deadline)[0]
+    basis = Basis.empty(rows, f.kernel, max(m, capacity))
+    basis = basis.extended(rows.n_rows + np.arange(m), f.points)
+    return State(rows, loss, lam, basis, np.vstack([f.intercept, f.coef]))
+
+
+def _refined(state: State, growth: Growth) -> State:
+    """With its points moved, if the held-out rows agree that this is better."""
+    rows, f, seed, deadline = state.rows, state.expansion(), growth.seed, growth.deadline
+    if growth.refines == "full":
+        f = replace(f, kernel=Metric(f.kernel, np.eye(f.points.shape[1])))
+    plan = Plan(state.lam, steps_for(rows.n_rows), seed, deadline, growth.refines != "points")
+    block = rows.take(np.arange(rows.n_rows))
+    # Greedy weights are large and cancel, so the smallest move would undo them.
+    f = refine(replace(f, coef=0 * f.coef), block, state.loss, plan)
+    basis = state.basis.moved(f.kernel, f.points)
+    moved = replace(state, basis=basis, theta=np.vstack([f.intercept, f.coef]))
+    fits = (converge(start, seed, deadline)[0] for start in (state, moved))
+    return min(fits, key=lambda fit: fit.held_loss if rows.total_held else fit.objective)
 
 
 def choose_lam_for_full_fit(

@@ -30,7 +30,7 @@ _CHEAP_POINTS = 200
 _UNDECIDED = 0.005
 # Under such a loss as the deviance, a decade of λ must save this much validation loss.
 # A few separable rows would otherwise pull λ down for ever. Many rows outweigh it.
-_PRICE_OF_A_DECADE = 2.0
+PRICE_OF_A_DECADE = 2.0
 # Gains are judged against at least this share of the constant model's loss, so that separable
 # classes, whose loss falls for ever, come to an end.
 _LEAST_SCALE = 0.02
@@ -88,7 +88,7 @@ class _Search:
         n_held = sum(
             s.rows.sum(lambda block: np.count_nonzero(block.held)) for s in constant.states
         )
-        self.price = _PRICE_OF_A_DECADE / n_held if constant.lead.loss.rewards_certainty else 0.0
+        self.price = PRICE_OF_A_DECADE / n_held if constant.lead.loss.rewards_certainty else 0.0
 
     def cost(self, folds: _Folds) -> float:
         return folds.loss - self.price * math.log10(folds.lead.lam)

@@ -1,125 +1,139 @@
-"""Move the points off the rows, and learn the metric, for K = exp(−γ‖(x − z)A‖²).
+"""Move the points off the rows, and learn the metric and the columns' curves, by Adam.
 
-Gradient steps on α, z and A together are unstable. So α is solved for inside every step (variable
-projection). At its optimum the objective's gradient in z and A is just the partial one. With r the
-loss's gradient and Gᵢⱼ = Kᵢⱼ·(rᵢ·αⱼ), that is
-
-    ∂/∂zⱼ = 2γ Σᵢ Gᵢⱼ (xᵢ − zⱼ) AAᵀ,        ∂/∂A = −2γ Σᵢⱼ Gᵢⱼ (xᵢ − zⱼ)ᵀ(xᵢ − zⱼ) A,
-
-and the penalty adds the same sums with the points as rows and r = λα.
+Every part moves at once, on small batches of rows. The weights are then only nearly right, so the
+caller solves for them. Solving inside every step would reach the same loss several times later.
 """
 
-from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from representer._compute import adam
+from representer._compute.backward import LANES
+from representer._compute.threads import parallel_map
 from representer._types import Array
-from representer.kernels import Metric, Radial
+from representer.expansion import Expansion
+from representer.losses import Loss
 from representer.rows import Block
-from representer.solvers.greedy import Growth
-from representer.solvers.lbfgs import MEMORY, converge, quasi_newton_direction
-from representer.solvers.state import State
-from representer.solvers.watch import report
+from representer.solvers.geometry import Batch, Geometry, Parts
+from representer.solvers.intercept import best_shift
+from representer.solvers.watch import Deadline, report
 
-# Steps in all, and steps in a row that may fail to lower the validation loss.
-_MOST_STEPS, _PATIENCE = 150, 12
-# The first step's length, in kernel widths for each point.
-_FIRST_STEP = 0.1
-# Each step's weights are fitted this closely: the gradient is only as good as they are.
-_INNER_TOL = 1e-5
-_MOST_BACKTRACKS = 5
-
-
-def refine(state: State, what: str, growth: Growth) -> State:
-    """The step that validates best. `what` is "points", "scale" (one a column) or "full"."""
-    shape = _Shape.of(state, what)
-    place = shape.start
-    best = state = shape.fitted(state, place, growth)
-    gradient, strikes = shape.gradient(state), 0
-    history: deque[tuple[Array, Array, Array]] = deque(maxlen=MEMORY)
-
-    for _ in range(_MOST_STEPS):
-        if strikes == _PATIENCE or not gradient.any() or growth.deadline.passed():
-            break
-        first = _FIRST_STEP * np.sqrt(len(state.basis)) / np.linalg.norm(gradient)
-        step = quasi_newton_direction(gradient, gradient, history) * (1 if history else first)
-        for _ in range(_MOST_BACKTRACKS):
-            if (moved := shape.fitted(state, place + step, growth)).objective < state.objective:
-                break
-            step = step / 3
-        else:
-            break
-        change = shape.gradient(moved) - gradient
-        if step @ change > 0:
-            history.append((step, change, change))
-        state, place, gradient = moved, place + step, gradient + change
-        # With no rows held out, every step that lowers the objective counts as better.
-        better = state.held_loss < best.held_loss or not state.rows.total_held
-        best, strikes = (state, 0) if better else (best, strikes + 1)
-        report(f"refining {len(state.basis):,} points, objective {state.objective:.6g}")
-    return best
+# Rows in a step. Larger batches learn less in a pass over the rows.
+BATCH = 256
+# Passes over the rows, and the fewest and most steps that these may make.
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 20, 600, 4000
+# A step with this many kernel entries is worth cutting in two, for two threads.
+_SHARED_STEP = 200_000
+# The penalty is estimated at this many points a step.
+_PENALISED = 16
+# Rates, each in its part's natural unit. They rise for the first steps, then fall to zero.
+_COEF_RATE, _POINT_RATE, _MATRIX_RATE, _STRETCH_RATE = 0.15, 0.1, 0.02, 0.05
+_WARM_UP = 20
+# Steps between looks at the clock.
+_WATCHED_STEPS = 16
+# A point is useless if it carries less than this share of what the average point does.
+_USELESS = 0.01
+_USE_ROWS = 2048
 
 
 @dataclass(frozen=True)
-class _Shape:
-    """The points and the metric as one vector, in units that make its parts about equally stiff."""
-
-    radial: Radial
-    origin: Array
-    start: Array
-    points_shape: tuple[int, int]
-    metric_shape: tuple[int, ...]
-    learns_metric: bool
-
-    @classmethod
-    def of(cls, state: State, what: str) -> "_Shape":
-        radial, points, origin = state.basis.kernel, state.basis.points, state.basis.origin
-        assert isinstance(radial, Radial)
-        assert origin is not None
-        metric = np.eye(points.shape[1]) if what == "full" else np.ones(points.shape[1])
-        start = np.r_[(points - origin).ravel() * np.sqrt(radial.gamma), 0 * metric.ravel()]
-        return cls(radial, origin, start, points.shape, metric.shape, what != "points")
-
-    @property
-    def _metric_unit(self) -> float:
-        """A change in one column's scale moves every point, each by its share of a width."""
-        return float(np.sqrt(self.points_shape[1] / self.points_shape[0]))
-
-    def fitted(self, state: State, place: Array, growth: Growth) -> State:
-        points, change = np.split(place, [np.prod(self.points_shape)])
-        points = self.origin + points.reshape(self.points_shape) / np.sqrt(self.radial.gamma)
-        change = self._metric_unit * change.reshape(self.metric_shape)
-        matrix = np.exp(change) if change.ndim == 1 else np.eye(len(change)) + change
-        kernel = Metric(self.radial, matrix) if self.learns_metric else replace(self.radial)
-        start = replace(state, basis=state.basis.moved(kernel, points), theta=state.theta.copy())
-        return converge(start, growth.seed, growth.deadline, _INNER_TOL)[0]
-
-    def gradient(self, state: State) -> Array:
-        basis, alpha, gamma = state.basis, state.theta[1:], self.radial.gamma
-        Z, (m, width) = basis.points - self.origin, self.points_shape
-
-        def of_block(block: Block) -> Array:
-            residual = block.weight * state.loss.gradient(block.y, state.scores(block))
-            K = basis.design(block)[1:]
-            G = K * (alpha.astype(K.dtype) @ residual.T.astype(K.dtype))
-            return _moments(G, (block.X - self.origin).astype(K.dtype), Z)
-
-        of_penalty = _moments(state.lam * basis.gram * (alpha @ alpha.T), Z, Z)
-        of_penalty[:m] *= 2  # Each point is on both sides of its own block.
-        pulls, scatter = np.split(state.rows.sum(of_block) + of_penalty, [m])
-
-        A = basis.kernel.matrix if isinstance(basis.kernel, Metric) else np.ones(width)
-        if A.ndim == 1:
-            by_point, by_metric = pulls * A**2, np.diag(scatter) * A**2 * self.learns_metric
-        else:
-            by_point, by_metric = pulls @ A @ A.T, scatter @ A
-        by_metric = -2 * gamma * self._metric_unit * by_metric
-        return np.r_[2 * np.sqrt(gamma) * by_point.ravel(), by_metric.ravel()]
+class Plan:
+    lam: float
+    steps: int
+    seed: int
+    deadline: Deadline
+    learns_metric: bool = True
 
 
-def _moments(G: Array, X: Array, Z: Array) -> Array:
-    """Σᵢ Gⱼᵢ(xᵢ − zⱼ) for each point, above Σᵢⱼ Gⱼᵢ(xᵢ − zⱼ)ᵀ(xᵢ − zⱼ)."""
-    toward = G @ X
-    pulls = toward - G.sum(axis=1)[:, None] * Z
-    return np.vstack([pulls, (X.T * G.sum(axis=0)) @ X - Z.T @ toward - pulls.T @ Z])
+def steps_for(n_rows: int) -> int:
+    return min(max(_EPOCHS * n_rows // BATCH, _FEWEST_STEPS), _MOST_STEPS)
+
+
+def refine(f: Expansion, rows: Block, loss: Loss, plan: Plan) -> Expansion:
+    """Lower the objective from `f`, whose kernel is radial, perhaps inside a metric and a warp."""
+    geometry, start = Geometry.of(f, rows.X)
+    rates, start = _rates(geometry, start, rows, loss, plan).padded().joined(), start.padded()
+    place = start.joined()
+    parts, moments = start.views_of(place), np.zeros((2, len(place)), np.float32)
+    n, m = len(rows.X), len(f.coef)
+    pieces = 2 if BATCH * m >= _SHARED_STEP else 1
+    # In these units the gradient is that of a mean, whatever the weights and the target's size.
+    unit = 1 / (float(rows.weight.mean()) * BATCH * _score_unit(rows, loss) ** 2)
+    weight, lam = rows.weight[:, 0] * unit, plan.lam * unit * BATCH / n * m / _PENALISED
+
+    gradients = np.zeros((pieces, len(place)), np.float32)
+    outs = [start.views_of(gradient) for gradient in gradients]
+    room = np.empty((pieces, -(-m // LANES), (BATCH + _PENALISED) // pieces, LANES), np.float32)
+
+    def write_gradient(piece: tuple[Array, Array, Array, Parts]) -> None:
+        ids, penalised, K, out = piece
+        batch = Batch(ids, rows.y.take(ids, axis=0), weight[ids], penalised, lam)
+        geometry.write_gradient(parts, loss, batch, K, out)
+
+    for turn, (batch, penalised) in enumerate(_draws(n, m, pieces, plan)):
+        parallel_map(write_gradient, list(zip(batch, penalised, room, outs, strict=True)))
+        pace = min(1, (turn + 1) / _WARM_UP) * (1 - turn / plan.steps)
+        adam.step(place, gradients, rates, moments, turn, pace)
+        if not turn % _WATCHED_STEPS:
+            report(f"moving {m:,} points, {turn / plan.steps:.0%}")
+            if plan.deadline.passed():
+                break
+    return geometry.expansion(parts)
+
+
+def replenished(f: Expansion, rows: Block, loss: Loss, n_points: int, seed: int) -> Expansion:
+    """`f` less its useless points, and with new ones, of no weight, drawn where it fits worst."""
+    use = f.kernel(rows.X[:_USE_ROWS], f.points).sum(axis=0) * np.abs(f.coef).max(axis=1)
+    kept = use > _USELESS * use.sum() / max(1, len(use))
+    miss = rows.weight[:, 0] * np.abs(loss.gradient(rows.y, f(rows.X))).max(axis=1)
+    luck = np.random.default_rng(seed).random(len(miss))
+    drawn = np.argsort(-miss / luck, kind="stable")[: n_points - kept.sum()]
+    coef = np.vstack([f.coef[kept], np.zeros((len(drawn), f.coef.shape[1]))])
+    return replace(f, points=np.vstack([f.points[kept], rows.X[drawn]]), coef=coef)
+
+
+def _draws(n_rows: int, n_points: int, pieces: int, plan: Plan) -> Iterator[tuple[Array, Array]]:
+    """Each step's rows and penalised points. Every row is used once before any is used again."""
+    rng, left = np.random.default_rng(plan.seed), plan.steps
+    while left:
+        order = np.concatenate([rng.permutation(n_rows) for _ in range(-(-BATCH // n_rows))])
+        steps = min(left, len(order) // BATCH)
+        penalised = rng.integers(n_points, size=(steps, pieces, _PENALISED // pieces))
+        yield from zip(order[: steps * BATCH].reshape(steps, pieces, -1), penalised, strict=True)
+        left -= steps
+
+
+def _rates(geometry: Geometry, start: Parts, rows: Block, loss: Loss, plan: Plan) -> Parts:
+    x, A = geometry.features(start, _USE_ROWS), start.matrix
+    # A column's unit is its deviation, but a rare indicator's is its step.
+    is_indicator = ((x == x.min(axis=0)) | (x == x.max(axis=0))).all(axis=0)
+    units = np.where(is_indicator, np.ptp(x, axis=0), x.std(axis=0))
+    inverse = 1 / np.where(units, units, np.inf)
+    spread = (x * A if A.ndim == 1 else x @ A).var(axis=0).sum()
+    by_column = _MATRIX_RATE * inverse * np.sqrt(spread / ((x * inverse).var(axis=0).sum() or 1))
+    width = np.sqrt(start.points.shape[1])
+    by_entry = (
+        by_column if A.ndim == 1 else np.outer(by_column, np.full(A.shape[1], min(1, 2 / width)))
+    )
+    by_coef = _COEF_RATE * _score_unit(rows, loss)
+    return Parts(
+        np.full(start.coef.shape, by_coef),
+        np.full(start.intercept.shape, by_coef / 10),
+        np.full(start.points.shape, _POINT_RATE / width),
+        by_entry * plan.learns_metric,
+        np.full(start.stretch.shape, _STRETCH_RATE),
+    )
+
+
+def _score_unit(rows: Block, loss: Loss) -> float:
+    """The size of a Newton step for one row alone: about 2 for log-odds, and σ for a quantity."""
+    if loss.rewards_certainty:
+        return 2.0
+    zero = np.zeros((len(rows.y), loss.n_functions))
+    scores = zero + best_shift(
+        lambda b: float((rows.weight * loss.gradient(rows.y, zero + b)).sum())
+    )
+    slope, curvature = loss.gradient(rows.y, scores), loss.curvature(rows.y, scores)
+    return float(np.sqrt(np.mean(slope**2)) / (np.mean(curvature) or 1)) / 2 or 1.0

@@ -66,16 +66,13 @@ class Standardise:
         return 1 + self.marks_gaps
 
     def write(self, values: Array, features: Array) -> None:
-        gaps = np.isnan(values)
+        from representer._compute import cells  # Numba is slow to import, and reading needs none.
+
         if self.spread > 0:
-            filled = np.where(gaps, self.median, values) if gaps.any() else values
-            bent = _bend(filled, self.median, self.knee)
-            with np.errstate(over="ignore"):
-                # The difference of two halves cannot overflow.
-                halves = bent / 2 - self.mean / 2
-                features[:, 0] = np.clip(halves / self.spread * 2, -FARTHEST, FARTHEST)
+            bent = _bend(values, self.median, self.knee)
+            cells.standardise(bent, self.median, self.mean, self.spread, FARTHEST, features[:, 0])
         if self.marks_gaps:
-            features[:, 1] = gaps
+            features[:, 1] = np.isnan(values)
 
 
 @dataclass(frozen=True)
@@ -103,10 +100,9 @@ class OneHot:
         return max(self.slots, default=NO_FEATURE) + 1 + self.marks_gaps
 
     def write(self, codes: Array, features: Array) -> None:
-        rows = np.flatnonzero(codes >= 0)
-        slots = np.array(self.slots, np.int64)[codes[rows].astype(np.int64)]
-        seen = slots != NO_FEATURE
-        features[rows[seen], slots[seen]] = 1
+        from representer._compute import cells
+
+        cells.mark(codes, np.array(self.slots, np.int64), features)
         if self.marks_gaps:
             features[:, -1] = np.isnan(codes)
 
@@ -124,10 +120,10 @@ class Scaling:
     @classmethod
     def fit(cls, schema: Schema, values: Array) -> "Scaling":
         encoders = (
-            OneHot.fit(cells, len(column.levels))
+            OneHot.fit(own, len(column.levels))
             if isinstance(column, CategoryColumn)
-            else Standardise.fit(cells)
-            for column, cells in zip(schema.columns, values.T, strict=True)
+            else Standardise.fit(own)
+            for column, own in zip(schema.columns, values.T, strict=True)
         )
         return cls(tuple(encoders))
 
@@ -143,8 +139,8 @@ class Scaling:
         return ours == theirs
 
     def transform(self, values: Array) -> Array:
-        edges = np.cumsum([0, *self._widths()])
-        features = np.zeros((len(values), edges[-1]))
+        edges = np.cumsum([0, *self._widths()]).tolist()
+        values, features = np.asfortranarray(values), np.zeros((len(values), edges[-1]))
         for start in range(0, len(values), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
             for index, encoder in enumerate(self.encoders):

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -52,9 +53,13 @@ class Table:
                 "Give each column its own name."
             )
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.data.column_names)
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return frozenset(self.columns)
 
     @property
     def n_rows(self) -> int:
@@ -104,7 +109,7 @@ class Table:
 
     def find_all(self, names: Sequence[str]) -> list[str]:
         """The columns with these names, and one error for all that are absent."""
-        exact = set(self.columns)
+        exact = self._names
         found = [[name] if name in exact else self._like(name) for name in names]
         absent = [name for name, columns in zip(names, found, strict=True) if not columns]
         if absent:

@@ -18,7 +18,8 @@ from representer.terms import Term, Terms
 
 # Knots of a main effect: usually, and at most if that gives one to every value. They shrink so that
 # all columns together stay near the third number, as a step costs its cube.
-_USUAL_KNOTS, _MOST_KNOTS, _ALL_KNOTS = 64, 130, 2400
+_USUAL_KNOTS, _MOST_KNOTS, ALL_KNOTS = 64, 130, 2400
+_FEWEST_KNOTS = 4
 # Knots along each column of a pair, and of a triple.
 _JOINT_KNOTS = {2: 11, 3: 5}
 # A wider table is cut to the columns that screen best alone.
@@ -38,6 +39,7 @@ class AnovaOptions:
     max_interactions: int = 24
     categorical: frozenset[int] = frozenset()
     directions: Mapping[int, int] = field(default_factory=dict)
+    all_knots: int = ALL_KNOTS
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,9 @@ class AnovaSolution:
     def terms(self) -> Terms:
         return _as_terms(self.fits, self.fits[0].weight)
 
-    def refitted(self, X: Array, y: Array, weight: Array) -> "AnovaSolution":
+    def refitted(self, X: Array, y: Array, weight: Array, deadline: Deadline) -> "AnovaSolution":
         """The same terms and smoothness, fitted to more rows."""
-        fresh = _constant_fits(y, weight, self.loss, self.fits[0].deadline)
+        fresh = _constant_fits(y, weight, self.loss, deadline)
         fits = parallel_map(lambda k: fresh[k].continue_from(self.fits[k], X), range(len(fresh)))
         return AnovaSolution(self.loss, fits)
 
@@ -84,7 +86,7 @@ class _Columns:
 
             return parallel_map(of, range(X.shape[1]))
 
-        room = _ALL_KNOTS // min(X.shape[1], MOST_COLUMNS)
+        room = max(_FEWEST_KNOTS, options.all_knots // min(X.shape[1], MOST_COLUMNS))
         usual = min(_USUAL_KNOTS, room, max(12, len(X) // 5))
         self.options, self.by_order = options, {1: margins(usual, min(_MOST_KNOTS, 2 * room))}
         self.by_order |= {

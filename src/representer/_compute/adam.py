@@ -1,0 +1,30 @@
+"""One step of Adam (Kingma and Ba), in place."""
+
+import numpy as np
+
+from representer._compute.jit import loop
+from representer._types import Array
+
+_MOMENTUM, _MEMORY = np.float32(0.1), 0.01
+# Keeps a step finite, and its squares clear of the subnormal range, which is slow.
+_TINY = np.float32(1e-9)
+
+
+@loop
+def step(
+    place: Array, gradients: Array, rates: Array, moments: Array, turn: int, pace: float
+) -> None:
+    """Each entry moves by about its rate times `pace`.
+
+    The gradient is the sum of the rows of `gradients`. `moments` has two rows, at first zero.
+    """
+    renewal, scale = np.float32(max(_MEMORY, 1 / (turn + 1))), np.float32(pace)
+    mean, square, gradient = moments[0], moments[1], gradients[0]
+    for piece in range(1, len(gradients)):
+        for k in range(len(place)):
+            gradient[k] += gradients[piece, k]
+    for k in range(len(place)):
+        slope = gradient[k] + _TINY * _TINY
+        mean[k] += _MOMENTUM * (slope - mean[k])
+        square[k] += renewal * (slope * slope - square[k])
+        place[k] -= scale * rates[k] * mean[k] / (np.sqrt(square[k]) + _TINY)

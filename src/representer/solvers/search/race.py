@@ -1,0 +1,97 @@
+"""Successive halving: every recipe gets a few points, and the promising ones get more.
+
+The budget is counted in points and steps, never in seconds, so a seed decides the result.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+from representer._compute.threads import parallel_map
+from representer.solvers.search.course import Course
+from representer.solvers.search.entrant import Entrant
+from representer.solvers.search.recipes import MOVING, ON_ROWS, Recipe
+from representer.solvers.watch import report
+
+# The points of the first lap, and how many times more each later one has.
+_FIRST_POINTS, _GROWTH = 32, 2.5
+# The share of the loss that points must save: for each lap, and for each point.
+_PRICE_OF_A_LAP, _PRICE_OF_A_POINT = 0.004, 3e-5
+# Shares are of at least this much of the constant model's loss, so that separable classes, whose
+# loss falls for ever, come to an end.
+_LEAST_SCALE = 0.05
+# Losses this close, as a share, are not yet told apart.
+_TOO_CLOSE = 0.02
+# Up to this many points, a lap is cheap enough for a runner-up to run it too.
+_CHEAP_POINTS = 200
+# With this many rows to fit, points that move always win.
+_MANY_ROWS = 8000
+
+
+def race(course: Course, categorical: frozenset[int], most_points: int) -> Entrant:
+    """The entrant, at the lap, whose loss is lowest once its points are paid for."""
+    laps = _laps(most_points)
+
+    def start(recipes: list[Recipe]) -> list[Entrant]:
+        own = course.after_main_effects(categorical) if recipes[0].main_effects else course
+        return [Entrant.of(recipe, own, most_points).advanced(laps[0]) for recipe in recipes]
+
+    report(f"{laps[0]:,} points")
+    field = list(chain(*parallel_map(start, _heats(course))))
+    prices = _Prices(_LEAST_SCALE * field[-1].stages[0].validation_loss)
+    best = min(field, key=prices.cost)
+    for lap, (last, n_points) in enumerate(pairwise(laps), 1):
+        report(f"{best.n_points:,} points, validation loss {best.loss:.4f}")
+        field = [
+            entrant
+            for entrant in _leaders(field, n_points <= _CHEAP_POINTS)
+            if prices.may_repay(entrant, last, n_points)
+            and entrant.loss - entrant.gain * (len(laps) - lap) < best.loss * (1 + _TOO_CLOSE)
+        ]
+        if not field or course.deadline.passed():
+            break
+        field = parallel_map(lambda entrant: entrant.advanced(n_points), field)  # noqa: B023
+        best = min([best, *field], key=prices.cost)
+    return best
+
+
+@dataclass(frozen=True)
+class _Prices:
+    least_scale: float
+
+    def cost(self, entrant: Entrant) -> float:
+        return entrant.loss + self._of(entrant, entrant.n_points)
+
+    def may_repay(self, entrant: Entrant, last: int, n_points: int) -> bool:
+        """Whether it used the last lap's points, and gained half of what the next must."""
+        price = self._of(entrant, n_points) - self._of(entrant, last)
+        return entrant.n_points > last / 2 and entrant.gain > price / 2
+
+    def _of(self, entrant: Entrant, n_points: int) -> float:
+        share = _PRICE_OF_A_LAP * math.log(max(n_points, 1), _GROWTH) + _PRICE_OF_A_POINT * n_points
+        return share * max(entrant.loss, self.least_scale)
+
+
+def _heats(course: Course) -> list[list[Recipe]]:
+    """The recipes that suit the rows. Those with main effects go together, as they share them."""
+    few_rows = len(course.lead.y) < _MANY_ROWS or not course.is_split
+    recipes = [*(MOVING if course.is_split else ()), *(ON_ROWS if few_rows else ())]
+    sharing = [[recipe for recipe in recipes if recipe.main_effects]]
+    alone = [[recipe] for recipe in recipes if not recipe.main_effects]
+    return sharing + alone if course.loss.n_functions == 1 else alone
+
+
+def _laps(most_points: int) -> list[int]:
+    laps = [_FIRST_POINTS]
+    while laps[-1] * math.sqrt(_GROWTH) < most_points:
+        laps.append(int(laps[-1] * _GROWTH))
+    return [*laps[:-1], most_points]
+
+
+def _leaders(field: Sequence[Entrant], with_runner_up: bool) -> list[Entrant]:
+    """The best of each family."""
+    ranked = sorted(field, key=lambda entrant: entrant.loss)
+    heads = {entrant.recipe.family: entrant for entrant in reversed(ranked)}.values()
+    others = [entrant for entrant in ranked if entrant not in heads]
+    return [entrant for entrant in ranked if entrant in heads] + others[:with_runner_up]

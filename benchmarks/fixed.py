@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from statistics import geometric_mean
 
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
@@ -39,9 +40,12 @@ def run(names: list[str]) -> None:
     titles = ["Fitting", "Quality on the test part", "Predicting the test part"]
     for title, rows in zip(titles, zip(*results, strict=True), strict=False):
         print_table(f"{title} (targets in brackets)", rows)
+    if results:
+        mean = geometric_mean(over_intel for *_, over_intel in results)
+        print(f"\nFitting against Intel's SVC, as a geometric mean: {speedup(1, mean, 5)}")
 
 
-def _compare(name: str) -> tuple[dict, dict, dict]:
+def _compare(name: str) -> tuple[dict, dict, dict, float]:
     data, settings, target = load(name), SETTINGS[name], TARGETS[name]
     gamma, binary = data.gamma(settings.g), len(np.unique(data.y)) == 2
     svc, intel = SVC(C=settings.C, gamma=gamma), IntelSVC(C=settings.C, gamma=gamma)
@@ -103,7 +107,7 @@ def _compare(name: str) -> tuple[dict, dict, dict]:
         "vs SVC": speedup(our_predict, svc_predict, 50 if binary else None),
         "vs Intel": speedup(our_predict, intel_predict, 4 if binary else None),
     }
-    return fitting, quality, predicting
+    return fitting, quality, predicting, intel_fit / our_fit
 
 
 def _whole_command(name: str, svc_fit: float) -> None:

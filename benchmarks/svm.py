@@ -10,7 +10,9 @@ from benchmarks.measure import print_table, speedup, timed
 
 
 def run(names: list[str]) -> None:
-    rows, times = zip(*(_compare(name) for name in names), strict=True)
+    if not set(names) & set(SETTINGS):
+        return
+    rows, times = zip(*(_compare(name) for name in names if name in SETTINGS), strict=True)
     ours, svc, intel = np.exp(np.log(times).mean(axis=0))
     mean = {
         "data": "geometric mean",

@@ -23,11 +23,11 @@ from representer.solvers.watch import Deadline
 
 # A round grows the set by this share, and by no fewer points than the second number. Larger
 # blocks save time, but choose points on a staler quadratic.
-GROWTH, LEAST_BLOCK = 0.35, 8
+GROWTH, LEAST_BLOCK = 0.7, 8
 # Candidates drawn for each point wanted, and the fewest ever drawn: a small pool is cheap.
-POOL_PER_POINT, LEAST_POOL = 3, 48
+POOL_PER_POINT, LEAST_POOL = 2, 48
 # Between rounds the weights need only be good enough to choose the next points.
-ROUND_STEPS, ROUND_TOL = 5, 5e-4
+ROUND_STEPS, ROUND_TOL = 3, 5e-4
 # When every row is a candidate, they are scored this many at a time.
 _SCORED_AT_ONCE = 1024
 # Keeps one round's random numbers apart from another's, and from another seed's.

@@ -15,9 +15,9 @@ from representer.solvers.state import State
 from representer.solvers.watch import Deadline
 
 # The Hessian comes from this many rows for each point, and never fewer than the second number.
-SAMPLE_PER_POINT, LEAST_SAMPLE = 4, 2048
+SAMPLE_PER_POINT, LEAST_SAMPLE = 3, 1536
 # A fit has converged when a Newton step promises less than this share of the objective.
-CONVERGED: dict[type, float] = {np.float32: 1e-6, np.float64: 1e-15}
+CONVERGED: dict[type, float] = {np.float32: 1e-5, np.float64: 1e-15}
 # Steps before the Hessian is drawn again, and the most times that it is.
 _STEPS_PER_HESSIAN, _MOST_HESSIANS = 40, 12
 MEMORY = 12

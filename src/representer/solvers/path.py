@@ -154,7 +154,8 @@ def _patience(n_points: int) -> int:
 
 
 def _reach(n_points: int) -> int:
-    for _ in range(_patience(n_points)):
+    """Growth alone is a steadier gain than a move of λ, so it gets one try fewer."""
+    for _ in range(_patience(n_points) - 1):
         n_points += block_size(n_points)
     return n_points
 

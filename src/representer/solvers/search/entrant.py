@@ -28,6 +28,8 @@ from representer.terms import Terms
 _FIRST_LAM, _MOST_LAM_STEPS = 0.03, 8
 # Points that move adapt to the λ that they were given, so a far one cannot be judged on them.
 _MOST_MOVING_LAM_STEPS = 2
+# From this many points on rows, a λ that outlasts a lap is kept.
+_SETTLING_POINTS = 200
 # A step must lower the loss by this share. Each is fitted to the second number.
 _WORTH_A_STEP, _STEP_TOL = 1e-3, 2e-4
 # A scale for points that stay on rows is learnt with this many others, these steps and this λ.
@@ -103,7 +105,8 @@ class Entrant:
 
         price = PRICE_OF_A_DECADE / course.n_judging * course.loss.rewards_certainty
         best, lowest = first = fitted(states, 1.0)
-        for factor in (LAM_STEP, 1 / LAM_STEP):
+        has_settled = self.n_points >= _SETTLING_POINTS and self.lam == self.stages[-2].lam
+        for factor in () if has_settled and not self.recipe.moves else (LAM_STEP, 1 / LAM_STEP):
             for _ in range(_MOST_MOVING_LAM_STEPS if self.recipe.moves else _MOST_LAM_STEPS):
                 if course.deadline.passed():
                     break
@@ -118,7 +121,7 @@ class Entrant:
 
 def _grown(state: State, n_points: int, seed: int, deadline: Deadline) -> State:
     growth = Growth(n_points, None, seed, deadline)
-    while (larger := growth.add(state, 2 * block_size(len(state.basis)))) is not state:
+    while (larger := growth.add(state, block_size(len(state.basis)))) is not state:
         state = larger
         if deadline.passed():
             break

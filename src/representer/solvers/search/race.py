@@ -16,6 +16,7 @@ from representer.solvers.watch import report
 
 # The points of the first lap, and how many times more each later one has.
 _FIRST_POINTS, _GROWTH = 32, 2.5
+_FEWEST_POINTS = round(_FIRST_POINTS / _GROWTH)
 # The share of the loss that points must save: for each lap, and for each point.
 _PRICE_OF_A_LAP, _PRICE_OF_A_POINT = 0.004, 3e-5
 # Shares are of at least this much of the constant model's loss, so that separable classes, whose
@@ -23,8 +24,9 @@ _PRICE_OF_A_LAP, _PRICE_OF_A_POINT = 0.004, 3e-5
 _LEAST_SCALE = 0.05
 # Losses this close, as a share, are not yet told apart.
 _TOO_CLOSE = 0.02
-# Up to this many points, a lap is cheap enough for a runner-up to run it too.
-_CHEAP_POINTS = 200
+# Up to the first number, points on rows cost next to nothing. Up to the second, a lap is cheap
+# enough for a runner-up to run it too.
+_FREE_POINTS, _CHEAP_POINTS = 80, 200
 # With this many rows to fit, points that move always win.
 _MANY_ROWS = 8000
 
@@ -35,19 +37,22 @@ def race(course: Course, categorical: frozenset[int], most_points: int) -> Entra
 
     def start(recipes: list[Recipe]) -> list[Entrant]:
         own = course.after_main_effects(categorical) if recipes[0].main_effects else course
-        return [Entrant.of(recipe, own, most_points).advanced(laps[0]) for recipe in recipes]
+        return [run for recipe in recipes for run in _opening(recipe, own, laps[0], most_points)]
 
     report(f"{laps[0]:,} points")
     field = list(chain(*parallel_map(start, _heats(course))))
     prices = _Prices(_LEAST_SCALE * field[-1].stages[0].validation_loss)
     best = min(field, key=prices.cost)
+    field = list({entrant.recipe: entrant for entrant in field}.values())
     for lap, (last, n_points) in enumerate(pairwise(laps), 1):
         report(f"{best.n_points:,} points, validation loss {best.loss:.4f}")
+        hopeful = [e for e in field if _hope(e, len(laps) - lap) < best.loss * (1 + _TOO_CLOSE)]
+        leaders = _leaders(hopeful, n_points <= _CHEAP_POINTS)
         field = [
             entrant
-            for entrant in _leaders(field, n_points <= _CHEAP_POINTS)
-            if prices.may_repay(entrant, last, n_points)
-            and entrant.loss - entrant.gain * (len(laps) - lap) < best.loss * (1 + _TOO_CLOSE)
+            for entrant in hopeful
+            if (n_points <= _FREE_POINTS and not entrant.recipe.moves)
+            or (entrant in leaders and prices.may_repay(entrant, last, n_points))
         ]
         if not field or course.deadline.passed():
             break
@@ -73,6 +78,14 @@ class _Prices:
         return share * max(entrant.loss, self.least_scale)
 
 
+def _opening(recipe: Recipe, course: Course, n_points: int, most_points: int) -> list[Entrant]:
+    """The first lap. Points on rows pass a smaller number on the way, which may be enough."""
+    blank = Entrant.of(recipe, course, most_points)
+    if recipe.moves or n_points <= _FEWEST_POINTS:
+        return [blank.advanced(n_points)]
+    return [fewest := blank.advanced(_FEWEST_POINTS), fewest.advanced(n_points)]
+
+
 def _heats(course: Course) -> list[list[Recipe]]:
     """The recipes that suit the rows. Those with main effects go together, as they share them."""
     few_rows = len(course.lead.y) < _MANY_ROWS or not course.is_split
@@ -87,6 +100,11 @@ def _laps(most_points: int) -> list[int]:
     while laps[-1] * math.sqrt(_GROWTH) < most_points:
         laps.append(int(laps[-1] * _GROWTH))
     return [*laps[:-1], most_points]
+
+
+def _hope(entrant: Entrant, laps_left: int) -> float:
+    """Its loss in the end, if every lap gains what the last one did."""
+    return entrant.loss - max(entrant.gain, 0) * laps_left
 
 
 def _leaders(field: Sequence[Entrant], with_runner_up: bool) -> list[Entrant]:

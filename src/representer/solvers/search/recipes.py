@@ -61,7 +61,7 @@ ON_ROWS = (
     Recipe("ranks", "laplace", 1.0),
     Recipe("standard", "radial", 1.0, "scale"),
     Recipe("ranks", "laplace", 1.0, "scale"),
-    Recipe("ranks", "radial", 1.0, main_effects=True),
+    Recipe("ranks", "laplace", 1.0, main_effects=True),
 )
 # Points that move learn their width too, but only within a few times the first.
 MOVING = (

@@ -13,6 +13,7 @@ SUITES = [
     "fixed",
     "profile",
     "scale",
+    "streams",
     "spline",
     "svm",
     "regression",

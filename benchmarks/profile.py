@@ -41,8 +41,8 @@ def _loops(width: int, peak: float) -> dict[str, str]:
     entry = timed(lambda: [kernel.fill(points, rows, out) for _ in range(50)])[0] / 50 / out.size
 
     f = Expansion(kernel, X[:_POINTS], np.zeros((_POINTS, 1)), np.zeros(1))
-    block = MemoryRows(X, np.sign(X[:, 0]), np.ones(len(X))).take(np.arange(len(X)))
-    moving, _ = timed(lambda: refine(f, block, Deviance(), Plan(0.1, _STEPS, 0, Deadline())))
+    table = MemoryRows(X, np.sign(X[:, 0]), np.ones(len(X)))
+    moving, _ = timed(lambda: refine(f, table, Deviance(), Plan(0.1, _STEPS, 0, Deadline())))
     step = moving / (_STEPS * BATCH * _POINTS)
     return {
         "columns": str(width),

@@ -1,7 +1,6 @@
 """Data whose true probabilities are known, so that a classifier can be held to the Bayes rule."""
 
 from collections.abc import Callable
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.kernels.base import require_positive
 

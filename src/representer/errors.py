@@ -11,3 +11,7 @@ class TableError(RepresenterError):
 
 class ModelFileError(RepresenterError):
     """A model file cannot be opened, or a model cannot be saved."""
+
+
+def missing_extra(feature: str, package: str, extra: str) -> RepresenterError:
+    return RepresenterError(f'{feature} needs {package}. Run: pip install "representer[{extra}]"')

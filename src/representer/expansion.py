@@ -1,14 +1,15 @@
 """The fitted function f(x) = b + xᵀβ + Σⱼ αⱼ K(x, zⱼ): all that scoring and saving need."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from representer._compute import device
 from representer._compute.matrices import is_sparse, to_dense
 from representer._compute.products import dot_each
-from representer._compute.threads import parallel_map
+from representer._compute.threads import parallel_map, spans
+from representer._lazy import cached_property
 from representer._types import Array, Matrix
 from representer.kernels.base import Kernel, origin_of, tiles
 
@@ -46,7 +47,14 @@ class Expansion:
             self.kernel.fill(self.kernel.embed(part, origin, np.float64), points, K)
             (dot_each if self.coef.ndim == 1 else np.matmul)(K, self.coef, scores[rows])
 
-        if len(self.coef):
+        if len(self.coef) and (gpu := device.current()):
+            origin = self._embedded[0]
+            for rows in spans(len(scores), device.TILE_ENTRIES // max(self.points.shape)):
+                part = X[rows] if origin is None else to_dense(X[rows])
+                scores[rows] = gpu.times(
+                    self.kernel.on_device(gpu, part, self.points, origin), self.coef
+                )
+        elif len(self.coef):
             parallel_map(score, tiles(len(scores), max(self.points.shape)))
         scores += self.intercept if self.trend is None else X @ self.trend + self.intercept
         return scores

@@ -8,12 +8,12 @@ between two of them, so that the sum of the sizes bounds a margin.
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from representer._compute.matrices import is_sparse, stack, to_dense
+from representer._lazy import cached_property
 from representer._types import Array, Matrix
 from representer.expansion import Expansion
 from representer.kernels import Kernel

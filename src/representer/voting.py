@@ -1,10 +1,10 @@
 """The SVM's way with classes: a function for each pair of them, and a vote."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from representer._lazy import cached_property
 from representer._types import Array, Matrix
 from representer.expansion import Expansion
 from representer.kernels import Kernel

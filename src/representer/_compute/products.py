@@ -6,6 +6,7 @@ and it keeps the objective smooth enough to converge on. Many columns at once go
 
 import numpy as np
 
+from representer._compute import device
 from representer._compute.jit import reduction
 from representer._types import Array
 
@@ -14,7 +15,9 @@ _NEGLIGIBLE = 1e-18
 
 
 def times(K: Array, V: Array) -> Array:
-    """K V, in float64."""
+    """K V, in float64. K may be on the current device."""
+    if not isinstance(K, np.ndarray):
+        return device.current().times(K, V)
     if V.shape[1] > 1 or K.dtype == np.float64:
         return (K @ _in_precision(V, K)).astype(np.float64, copy=False)
     return _dot_rows(K, np.ascontiguousarray(V[:, 0]))[:, None]
@@ -22,6 +25,8 @@ def times(K: Array, V: Array) -> Array:
 
 def transpose_times(K: Array, V: Array) -> Array:
     """Kᵀ V, in float64."""
+    if not isinstance(K, np.ndarray):
+        return times(K.T, V)
     if V.shape[1] > 1 or K.dtype == np.float64:
         return (K.T @ _in_precision(V, K)).astype(np.float64, copy=False)
     return _combine_rows(K, np.ascontiguousarray(V[:, 0]))[:, None]

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -18,7 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -38,7 +39,7 @@ class _Pool:
             self.blas_limit.restore_original_limits()
         self.holders = 0
         self.lock = threading.Lock()
-        self.workers = ThreadPoolExecutor(_usable_cores(), "representer")
+        self.workers = ThreadPoolExecutor(usable_cores(), "representer")
         self.local = threading.local()
 
     @contextmanager
@@ -49,7 +50,7 @@ class _Pool:
                 self.blas = ThreadpoolController().select(user_api="blas")
             if not self.holders:
                 limits = [library.num_threads for library in self.blas.lib_controllers]
-                self.allowed = min([_usable_cores(), *filter(None, limits)])
+                self.allowed = min([usable_cores(), *filter(None, limits)])
                 self.blas_limit = self.blas.limit(limits=1)
             self.holders += 1
         try:
@@ -78,7 +79,7 @@ def using(n_jobs: int | None) -> Iterator[None]:
         if n_jobs is None:
             _pool.local.threads = outer or allowed
         else:
-            _pool.local.threads = max(1, n_jobs if n_jobs > 0 else _usable_cores() + 1 + n_jobs)
+            _pool.local.threads = max(1, n_jobs if n_jobs > 0 else usable_cores() + 1 + n_jobs)
         try:
             yield
         finally:
@@ -112,7 +113,10 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         finally:
             _pool.local.failed = None
 
-    helpers = [_pool.workers.submit(drain) for _ in range(min(threads or 1, len(items)) - 1)]
+    helpers = [
+        _pool.workers.submit(copy_context().run, drain)
+        for _ in range(min(threads or 1, len(items)) - 1)
+    ]
     try:
         drain()
         wait([helper for helper in helpers if not helper.cancel()])

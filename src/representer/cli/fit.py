@@ -1,5 +1,6 @@
 """`representer fit`, and `representer demo`, which runs it on a table of its own."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,8 +14,6 @@ _METHODS = click.Choice(["ivm", "klr", "svm", "anova", "spline", "boost"], case_
 _TASKS = click.Choice(["classification", "regression"], case_sensitive=False)
 _COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
 _COLUMNS: dict[str, Any] = _COLUMN | {"multiple": True}
-# These describe one file, so they do not carry over to the validation table.
-_OF_ONE_FILE = ("sheet", "format")
 
 
 @click.command()
@@ -56,19 +55,29 @@ _OF_ONE_FILE = ("sheet", "format")
 )
 @click.option("--seed", "random_state", default=0, metavar="N", help="0 by default.")
 @click.option("--threads", "n_jobs", type=click.IntRange(1), metavar="N", help="All by default.")
+@click.option("--memory", metavar="SIZE", help="Such as 1GB. A larger table is streamed.")
+@click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler, or local to start one here.")
+@click.option(
+    "--no-merge",
+    "merge",
+    flag_value=False,
+    default=True,
+    help="Leave equal rows apart, as a stream does.",
+)
+@click.option("--checkpoint", metavar="FILE", help="Resume from this file if the fit was killed.")
+@click.option("--device", type=click.Choice(["cpu", "cuda"]), help="cuda uses an NVIDIA GPU.")
 @fitting_flags
-def fit(
-    table: str, output: str, validation: str | None, reading: dict[str, Any], **options: Any
-) -> None:
-    """Fit a tuned model to TABLE: CSV, Excel, ODS, Parquet, ARFF or LIBSVM."""
-    check_output(output, table, validation)
+def fit(table: str, output: str, reading: dict[str, Any], **options: Any) -> None:
+    """Fit a tuned model to TABLE: CSV, Excel, ODS, Parquet, ARFF, LIBSVM or a folder of parts."""
+    checkpoint = options["checkpoint"]
+    check_output(output, table, options["validation"])
+    if checkpoint is not None and Path(checkpoint).resolve() == Path(output).resolve():
+        raise click.UsageError("Give --checkpoint and -o different files.")
     with progress_bar() as progress:
-        rows = rp.read_table(table, [options["target"]], **reading)
-        if validation is not None:
-            shared = {name: value for name, value in reading.items() if name not in _OF_ONE_FILE}
-            options["validation"] = rp.read_table(validation, [options["target"]], **shared)
-        model = rp.fit(rows, progress=progress, **options)
+        model = rp.fit(table, progress=progress, **options, **reading)
     _show_and_save(model, output)
+    if checkpoint is not None:
+        Path(checkpoint).unlink(missing_ok=True)
 
 
 @click.command()

@@ -27,11 +27,21 @@ _MOST_FLAGS = 5
 @click.option(
     "--keep", multiple=True, metavar="COLUMN", help="Copy a column, such as an ID. Repeatable."
 )
+@click.option("--memory", metavar="SIZE", help="Rows are always streamed, in well under 1GB.")
+@click.option("--device", type=click.Choice(["cpu", "cuda"]), help="cuda uses an NVIDIA GPU.")
 @reading_flags
 def predict(
-    model: str, table: str, output: str, keep: tuple[str, ...], reading: dict[str, Any]
+    model: str,
+    table: str,
+    output: str,
+    keep: tuple[str, ...],
+    memory: str | None,
+    device: str | None,
+    reading: dict[str, Any],
 ) -> None:
     """Score TABLE with MODEL: one row out for each row in, in order."""
+    from representer._compute.device import on_device
+    from representer._memory import within
     from representer.model.flags import NO_FLAG
     from representer.tables import stream_table, write_batches
     from representer.tables.table import printable
@@ -50,7 +60,8 @@ def predict(
             n_rows, n_flagged = n_rows + rows.n_rows, n_flagged + len(flagged)
             yield columns
 
-    write_batches(output, batches())
+    with within(memory), on_device(device):
+        write_batches(output, batches())
     for note in dict.fromkeys(notes):
         tell(f"Note: {note}")
     if n_flagged:

@@ -13,6 +13,7 @@ from representer._types import Array
 from representer.estimators import _checks, _problem
 from representer.estimators._base import KernelMachine, most_probable, parameters
 from representer.estimators._problem import Problem
+from representer.estimators._spread import lazy_on_dask
 from representer.losses import Loss, Multinomial, OneVersusRest
 from representer.solvers.watch import Deadline
 
@@ -78,17 +79,20 @@ class LossClassifier(ClassifierMixin, LossMachine):
     reference: Any = None
     class_weight: Any = None
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """The score of `classes_[1]` for two classes, and otherwise a score for each class."""
         scores = self._scores(X)
         return self.loss_.scores(scores) if isinstance(self.loss_, Multinomial) else scores
 
     @available_if(lambda self: self._gives_probabilities())
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """A column of probabilities for each of `classes_`."""
         scores = self._scores(X)
         return self.loss_.probabilities(scores)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The most probable class."""
         scores = self.predict_proba(X) if self._gives_probabilities() else self.decision_function(X)
@@ -133,6 +137,7 @@ class LossRegressor(RegressorMixin, LossMachine):
         tags.target_tags.positive_only = self.loss in ("poisson", losses.Poisson())
         return tags
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """What the loss estimates: a mean, or a quantile."""
         scores = self._scores(X)

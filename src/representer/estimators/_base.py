@@ -80,7 +80,7 @@ def path_of(stages: Sequence[Stage], problem: Problem | None = None) -> dict[str
     path: dict[str, Any] = {name: np.array([getattr(s, name) for s in stages]) for name in names}
     if problem is not None:
         path["n_points"] = np.array([len(stage.support) for stage in stages], np.intp)
-        path["support"] = [problem.index[stage.support] for stage in stages]
+        path["support"] = [problem.numbers(stage.support) for stage in stages]
     return path
 
 

@@ -35,6 +35,7 @@ CONSTRAINTS: dict[str, Any] = {
     "max_time": [NOT_NEGATIVE, None],
     "n_jobs": [COUNT, Interval(Integral, None, -1, closed="right"), None],
     "random_state": ["random_state"],
+    "device": [StrOptions({"cpu", "cuda"})],
     "max_points": [COUNT, None],
     "refine": ["boolean", StrOptions({"points", "scale", "full"})],
     "step": [COUNT, None],

@@ -1,5 +1,6 @@
 """A caller's data as the solvers want it: checked, merged, and in canonical order."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,21 +10,25 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from representer._compute.matrices import is_sparse, to_dense
-from representer._types import Array, Matrix
+from representer._types import Array, Matrix, is_dask
 from representer.estimators import _checks
+from representer.estimators._spread import Spread
 from representer.expansion import Expansion
 from representer.kernels import Kernel, Precomputed
 from representer.kernels.definite import check_definite
 from representer.kernels.given import Lookup
-from representer.rows import MemoryRows
+from representer.rows import MemoryRows, Rows
 from representer.rows.canonical import distinct_rows
 from representer.rows.holdout import validation_shares
+from representer.rows.stored import StoredRows
 from representer.solvers.dual_family import Labelled
 
 # Rows on which a kernel is checked for definiteness, and its size is judged.
 _PROBE_ROWS = 128
 # Columns, or a kernel, this many times too large are the likely cause of a fit that crawls.
 _UNSCALED = 1e3
+# Of rows that are not in memory, at most this share is held out, and at most about this many.
+_MOST_HELD, _ENOUGH_HELD = 0.2, 50_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Problem:
     rank: Array  # Each class's place in an order that ignores its name.
     factors: Array  # Each class's weight.
     validation: Labelled | None = None
+    spread: Spread | None = None  # All the rows, if the fields above are those of a sample.
 
     @property
     def data(self) -> Labelled:
@@ -59,14 +65,44 @@ class Problem:
         given = self.validation and (self.validation[0], -self.validation[1], self.validation[2])
         return replace(self, y=-self.y, validation=given)
 
-    def rows(self) -> MemoryRows:
-        return MemoryRows(*self.data)
+    @property
+    def n_rows(self) -> int:
+        return self.spread.store.n_rows if self.spread else len(self.y)
 
-    def folds(self, seed: int) -> list[MemoryRows]:
+    def numbers(self, ids: Array) -> Array:
+        """The caller's numbers for some of `rows`."""
+        return ids if self.spread else self.index[ids]
+
+    def rows(self) -> Rows:
+        return self.stored() if self.spread else MemoryRows(*self.data)
+
+    def folds(self, seed: int) -> list[Rows]:
         """The rows, once for each way of holding some out."""
+        if self.spread:
+            return [self.stored(share=min(_MOST_HELD, _ENOUGH_HELD / self.n_rows), seed=seed)]
         if self.validation is not None:
             return [MemoryRows(*self.data, validation=self.validation)]
         return [MemoryRows(*self.data, share) for share in self._held_out(seed)] or [self.rows()]
+
+    def stored(self, encoded: Callable[[Array], Array] | None = None, **layout: Any) -> StoredRows:
+        """The rows of the `spread`. `encoded` makes y of a class's number, or of a quantity."""
+        assert self.spread is not None
+        view, labels, rank = self.spread.view, self.spread.labels, self.rank
+        takes_gaps = encoded is not None
+        if labels is not None:
+            codes = np.searchsorted(self.classes, labels).clip(max=len(rank) - 1)
+            factors = self.factors[codes] * (self.classes[codes] == labels)
+
+        def posed(records: Array) -> Labelled:
+            X, y, weight = view(records)
+            if not takes_gaps and np.isnan(X).any():
+                raise ValueError("X contains NaN. Fill the gaps, or use representer.fit.")
+            if labels is None:
+                return X, encoded(y) if encoded else y, weight
+            y, weight = codes[y.astype(np.intp)], weight * factors[y.astype(np.intp)]
+            return X, encoded(y) if encoded else encode(y, rank), weight
+
+        return StoredRows(self.spread.store, posed, **layout)
 
     def splits(self, seed: int) -> list[tuple[Labelled, Labelled]]:
         """The same folds, each as training rows and validation rows."""
@@ -112,6 +148,8 @@ def classification(
     estimator: Any, X: Any, y: Any, sample_weight: Any, X_val: Any = None, y_val: Any = None
 ) -> Problem:
     """The problem that `fit` was given. A class with no weight is as if absent."""
+    if _is_spread(estimator, X, X_val):
+        return replace(classification(estimator, *X.sample), spread=X)
     X, y = validate_data(estimator, X, y, **_checks.accepted_by(estimator))
     check_classification_targets(y)
     labels, codes = np.unique(y, return_inverse=True)
@@ -138,6 +176,8 @@ def classification(
 def regression(
     estimator: Any, X: Any, y: Any, sample_weight: Any, X_val: Any = None, y_val: Any = None
 ) -> Problem:
+    if _is_spread(estimator, X, X_val):
+        return replace(regression(estimator, *X.sample), spread=X)
     X, y = validate_data(estimator, X, y, y_numeric=True, **_checks.accepted_by(estimator))
     y, counts = _checks.check_quantities(y, "y"), _checks.check_weight(sample_weight, len(y))
     problem = _merged(estimator, X, y, counts, classes=False)
@@ -147,6 +187,18 @@ def regression(
     return _with_validation(
         problem, X_val, _checks.check_quantities(y_val, "y_val"), np.ones(len(y_val))
     )
+
+
+def _is_spread(estimator: Any, X: Any, X_val: Any) -> bool:
+    if is_dask(X):
+        raise ValueError(
+            f"{type(estimator).__name__} needs every row in one machine's memory. Call "
+            "X.compute(), or use ImportVectorClassifier, ImportVectorRegressor, SmoothingSpline or "
+            "an ANOVA model, which take Dask collections."
+        )
+    if isinstance(X, Spread) and (X_val is not None or _checks.is_precomputed(estimator.kernel)):
+        raise ValueError("Dask collections cannot be fitted with X_val, or a precomputed kernel.")
+    return isinstance(X, Spread)
 
 
 def _merged(estimator: Any, X: Matrix, y: Array, counts: Array, classes: bool) -> Problem:

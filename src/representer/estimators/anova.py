@@ -1,7 +1,7 @@
 """ANOVA models: a sum of main effects and interactions that a person can read."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -15,8 +15,9 @@ from representer._compute.threads import using
 from representer._types import Array
 from representer.estimators import _checks, _frames, _problem
 from representer.estimators._base import most_probable, parameters
+from representer.estimators._spread import gathered, lazy_on_dask
 from representer.losses import Deviance, Loss, OneVersusRest, Squared
-from representer.solvers.anova import AnovaOptions, solve_anova
+from representer.solvers.anova import REFIT_ROWS, AnovaOptions, solve_anova
 from representer.solvers.watch import Deadline
 from representer.terms import Term, Terms
 
@@ -53,10 +54,12 @@ class _Anova(_FittedTerms):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit. Nothing is held out or drawn at random: smoothness is chosen by the evidence."""
         self._validate_params()
-        deadline, self.categories_ = Deadline(self.max_time), _frames.text_levels(X)
-        with using(self.n_jobs):
-            problem = self._pose(_frames.with_codes(X, self.categories_), y, sample_weight)
-            validate_data(self, X, skip_check_array=True)  # The names that the codes lost.
+        deadline = Deadline(self.max_time)
+        with using(self.n_jobs), gathered(self, X, y, sample_weight) as (X, y, weight):
+            self.categories_ = _frames.text_levels(X)
+            problem = self._pose(_frames.with_codes(X, self.categories_), y, weight)
+            if self.categories_:
+                validate_data(self, X, skip_check_array=True)  # The names that the codes lost.
             self.function_ = self._solve(problem, self._options(), deadline)
             sizes = [np.average(np.abs(term(problem.X)), 0, problem.weight) for term in self.terms_]
         self.term_importances_ = np.array([np.mean(size) for size in sizes])
@@ -126,6 +129,20 @@ class _Anova(_FittedTerms):
             )
         return AnovaOptions(self.order, self.max_interactions, frozenset(categorical), directions)
 
+    def _terms(
+        self,
+        problem: _problem.Problem,
+        y: Array,
+        encoded: Callable[[Array], Array],
+        options: AnovaOptions,
+        deadline: Deadline,
+    ) -> Terms:
+        """`encoded` makes the solver's target of each y."""
+        solution = solve_anova(problem.X, encoded(y), problem.weight, self.loss_, options, deadline)
+        if problem.spread:  # The sample has chosen the terms and their smoothness.
+            solution = solution.refitted(problem.stored(encoded, block_rows=REFIT_ROWS), deadline)
+        return solution.terms()
+
     def _pose(self, X: Any, y: Any, sample_weight: Any) -> _problem.Problem:
         raise NotImplementedError
 
@@ -164,14 +181,17 @@ class AnovaClassifier(ClassifierMixin, _Anova):
 
     class_weight: Any = None
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """The log-odds of `classes_[1]`, or of each class against the rest."""
         return self._scores(X)
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         scores = self._scores(X)
         return self.loss_.probabilities(scores)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         p = self.predict_proba(X)
         return most_probable(self.classes_, p)
@@ -180,21 +200,21 @@ class AnovaClassifier(ClassifierMixin, _Anova):
         problem = _problem.classification(self, X, y, sample_weight)
         self.classes_, n_classes = problem.classes, len(problem.classes)
         self.loss_ = Deviance() if n_classes == 2 else OneVersusRest(Deviance(), n_classes)
-        # The classes' fits are independent, so their order needs no care.
-        return (
-            problem
-            if n_classes == 2
-            else replace(problem, y=np.argsort(problem.rank)[problem.strata])
-        )
+        return problem
 
     def _solve(self, problem: _problem.Problem, options: AnovaOptions, deadline: Deadline) -> Terms:
-        return solve_anova(*problem.data, self.loss_, options, deadline).terms()
+        # The classes' fits are independent, so their order needs no care.
+        encoded = partial(_problem.encode, rank=np.arange(len(problem.classes)))
+        return self._terms(
+            problem, np.argsort(problem.rank)[problem.strata], encoded, options, deadline
+        )
 
 
 @parameters
 class AnovaRegressor(RegressorMixin, _Anova):
     """A mean as f = b + Σ gⱼ(xⱼ) + Σ hⱼₖ(xⱼ, xₖ). See `AnovaClassifier` for everything else."""
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         return self._scores(X)
 
@@ -203,11 +223,8 @@ class AnovaRegressor(RegressorMixin, _Anova):
         return _problem.regression(self, X, y, sample_weight)
 
     def _solve(self, problem: _problem.Problem, options: AnovaOptions, deadline: Deadline) -> Terms:
-        X, y, weight = problem.data
+        _, y, weight = problem.data
         mean = float(np.average(y, weights=weight))
         spread = float(np.sqrt(np.average((y - mean) ** 2, weights=weight))) or 1.0
-        return (
-            solve_anova(X, (y - mean) / spread, weight, self.loss_, options, deadline)
-            .terms()
-            .rescaled(spread, mean)
-        )
+        terms = self._terms(problem, y, lambda y: (y - mean) / spread, options, deadline)
+        return terms.rescaled(spread, mean)

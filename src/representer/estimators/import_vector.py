@@ -1,18 +1,20 @@
 """The import vector machine."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
+from representer._compute.device import on_device
 from representer._compute.matrices import is_sparse
 from representer._compute.threads import using
 from representer._types import Array
 from representer.estimators import _checks, _problem
 from representer.estimators._any_loss import LossClassifier, LossMachine, LossRegressor, Posed
 from representer.estimators._base import parameters, path_of, warn_unconverged
+from representer.estimators._spread import gathered
 from representer.expansion import Expansion
 from representer.kernels import Precomputed, Radial
 from representer.losses import PiecewiseLinear
@@ -29,6 +31,23 @@ class _ImportVectors(LossMachine):
     stop: str | None = "validation"
     tol: float = 1e-3
     refine: bool | str = False
+    device: str = "cpu"
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Fit. Without `X_val`, some rows are held out for choices, and rejoin the final fit."""
+        self._validate_params()
+        with (
+            using(self.n_jobs),
+            on_device(self.device),
+            gathered(self, X, y, sample_weight) as data,
+        ):
+            return super().fit(*data, X_val=X_val, y_val=y_val)
+
+    def _scores(self, X: Any) -> Array:
+        with on_device(self.device):
+            return super()._scores(X)
 
     def certify(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """An upper bound on this model's objective minus that of the full fit, on these rows.
@@ -51,8 +70,10 @@ class _ImportVectors(LossMachine):
                 f"Import points need a smooth loss, and {self.loss!r} has kinks. Use "
                 "KernelClassifier or KernelRegressor, or a squared hinge or Huber loss."
             )
+        if problem.spread and (self.step == 1 or self.stop == "gap"):
+            raise ValueError('step=1 and stop="gap" need every row in memory. Call X.compute().')
         lam = None if self.lam == "auto" else float(self.lam)
-        limit = min(self.max_points or DEFAULT_MAX_POINTS, len(problem.y))
+        limit = min(self.max_points or DEFAULT_MAX_POINTS, problem.n_rows)
         seed, exchanges = (
             _checks.seed_of(self.random_state),
             is_regressor(self) and self.step is None,
@@ -70,7 +91,7 @@ class _ImportVectors(LossMachine):
         solution = solve_ivm(folds, problem.kernel, loss, lam, growth, self.stop, self.tol)
 
         self.expansion_ = problem.public(solution.expansion, posed.columns)
-        self.support_ = problem.index[solution.final.support]
+        self.support_ = problem.numbers(solution.final.support)
         self.lam_, self.objective_ = solution.final.lam, solution.final.objective
         self.path_ = path_of(solution.path, problem)
         if not (solution.converged or deadline.reached):
@@ -124,8 +145,8 @@ class ImportVectorClassifier(LossClassifier, _ImportVectors):
         fit's; or only at `max_points`.
     tol : float
     refine : bool, "points", "scale" or "full"
-        With the radial kernel, then move the points off the rows, for as long as the validation
-        loss falls. "scale", which True means, also learns a scale for each column, and "full" a
+        With the radial kernel, then move the points off the rows, if the validation loss is the
+        lower for it. "scale", which True means, also learns a scale for each column, and "full" a
         whole matrix. `support_` is then the rows that the points started from.
     loss : "deviance", "exponential", "squared_hinge", "squared" or a smooth `Loss`
         Except under the deviance, three classes or more are each fitted against the rest.
@@ -136,6 +157,8 @@ class ImportVectorClassifier(LossClassifier, _ImportVectors):
         Seconds after which the best model so far is returned, and `timed_out_` is set.
     n_jobs : int, optional
         Threads. By default as many as BLAS may use. The result does not depend on it.
+    device : "cpu" or "cuda"
+        Where kernel values are made and multiplied, to fit and to predict.
     random_state : int, RandomState or None
 
     Attributes

@@ -18,8 +18,9 @@ from representer.errors import RepresenterError
 from representer.estimators import _checks, _problem
 from representer.estimators._base import Fitted, finite, most_probable, parameters, warn_unconverged
 from representer.estimators._problem import Problem
+from representer.estimators._spread import gathered, lazy_on_dask
 from representer.expansion import Expansion
-from representer.rows.memory import BLOCK_ROWS
+from representer.rows.base import BLOCK_ROWS
 from representer.solvers import spline_sites
 from representer.solvers.spline import Smoothness, Spline, solve_spline
 from representer.solvers.spline_basis import LinearPart, SplineBasis
@@ -111,9 +112,15 @@ class SmoothingSpline(Fitted):
         """Fit. Validation rows serve only to pick import points: λ needs none."""
         self._validate_params()
         deadline = Deadline(self.max_time)
-        with using(self.n_jobs):
-            problem, loss = self._pose(X, y, sample_weight, X_val, y_val)
-            spline, support = self._solve(problem, loss, deadline)
+        with using(self.n_jobs), gathered(self, X, y, sample_weight) as data:
+            problem, loss = self._pose(*data, X_val, y_val)
+            spline, sites = self._solve(replace(problem, spread=None), loss, deadline)
+            support = problem.index[sites]
+            if problem.spread:  # The sample has placed the points.
+                spline = solve_spline(
+                    problem.rows(), spline.basis, loss, self._smoothness, deadline
+                )
+                support = problem.spread.ids[support]
             if not deadline.reached:
                 self._check(spline)
             columns = problem.rank if loss.n_functions > 1 else np.arange(1)
@@ -122,11 +129,12 @@ class SmoothingSpline(Fitted):
             self.uncertainty_ = [spline.uncertainty(int(k)) for k in columns] if known else []
         if _classifies(self):
             self.classes_ = problem.classes
-        self.loss_, self.support_ = loss, problem.index[support]
+        self.loss_, self.support_ = loss, support
         self.lam_, self.df_, self.objective_ = spline.lam, spline.df, spline.objective
         self.timed_out_ = deadline.reached
         return self
 
+    @lazy_on_dask
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The most probable class, or the mean and, with `return_std`, its standard error."""
         scores = self._scores(X)
@@ -140,11 +148,13 @@ class SmoothingSpline(Fitted):
         return mean, self.standard_error(X) * (mean if self.loss == "poisson" else 1)
 
     @available_if(_classifies)
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """The log-odds of `classes_[1]` for two classes, and otherwise of each against the rest."""
         return self._scores(X)
 
     @available_if(_classifies)
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """A column of probabilities for each of `classes_`."""
         scores = self._scores(X)
@@ -168,6 +178,10 @@ class SmoothingSpline(Fitted):
         role = ClassifierMixin if _classifies(self) else RegressorMixin
         return role.score(self, X, y, sample_weight)
 
+    @property
+    def _smoothness(self) -> Smoothness:
+        return Smoothness(self.lam if isinstance(self.lam, str) else float(self.lam), self.df)
+
     def _pose(self, *data: Any) -> tuple[Problem, losses.Loss]:
         loss = _LOSSES[self.loss]
         if self.class_weight is not None and not _classifies(self):
@@ -188,7 +202,7 @@ class SmoothingSpline(Fitted):
         firsts = np.unique(problem.group, return_index=True)[1]
         rows, distinct = problem.rows(), problem.X[firsts]
         linear = LinearPart.of(distinct)
-        smoothness = Smoothness(self.lam if isinstance(self.lam, str) else float(self.lam), self.df)
+        smoothness = self._smoothness
 
         def fit(sites: Array) -> Spline:
             return solve_spline(rows, SplineBasis.on(sites, linear), loss, smoothness, deadline)

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from representer._atomic import replacing
-from representer.errors import RepresenterError
+from representer.errors import RepresenterError, missing_extra
 from representer.exports.program import program_of
 from representer.exports.to_python import to_python
 from representer.exports.to_sql import to_sql
@@ -44,7 +44,7 @@ def export(
     if table is not None and (to != "sql" or not table):
         raise RepresenterError("--table needs --to sql, and the name of the table to read.")
     if to == "onnx" and find_spec("onnx") is None:
-        raise RepresenterError('Writing ONNX needs an extra package. Run: pip install ".[onnx]"')
+        raise missing_extra("Writing ONNX", "an extra package", "onnx")
 
     program = program_of(model)
     if to == "onnx":

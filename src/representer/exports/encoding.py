@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.exports import graph
 from representer.exports.graph import Node, apply, where

@@ -7,9 +7,10 @@ of a row and a point. A sum has several, which `Pick` takes apart.
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Self
 
+from representer._lazy import cached_property
 from representer._types import Array
 
 # Longer sums are nested: Python, SQLite and DuckDB each limit the depth of an expression.

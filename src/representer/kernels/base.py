@@ -15,6 +15,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from representer._compute.device import Device
 from representer._compute.matrices import is_sparse
 from representer._compute.threads import parallel_map, spans
 from representer._types import Array, Matrix
@@ -65,6 +66,10 @@ class Kernel(ABC):
                 tiles(*out.shape),
             )
         return out
+
+    def on_device(self, gpu: Device, X: Matrix, Z: Matrix, origin: Array | None) -> Any:
+        """K(X, Z) in float64 on the device. A kernel with no array code is made here, and sent."""
+        return gpu.put(self.block(X, Z, origin))
 
     def diag(self, X: ArrayLike) -> Array:
         """K(x, x) for each row."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from representer._compute import distances
+from representer._compute.device import Device
 from representer._compute.matrices import inner_products, squared_norms
 from representer._types import Array, Matrix
 from representer.kernels.base import Kernel, require_positive
@@ -42,18 +43,26 @@ class _Distance(Kernel):
             raise ValueError(f"X has {X.shape[1]} columns, but the points have {len(origin)}.")
         return distances.pack(X, origin, self._scale(), dtype)
 
+    def on_device(self, gpu: Device, X: Matrix, Z: Matrix, origin: Array | None) -> Any:
+        if origin is None:
+            return super().on_device(gpu, X, Z, origin)
+        left, right = ((side - origin) * self._scale() for side in (X, Z))
+        return self._of_squares(gpu.xp, *gpu.squared_distances(left, right))
+
+    def _of_squares(self, xp: Any, squared: Any, norms: Any) -> Any:
+        squared = xp.clip(squared, 0.0, 1e5)
+        if (shape := self._shape(np.float64)) is None:
+            return xp.exp(xp.clip(squared * (-math.log(2) / 2), -80.0, 0.0))
+        d = xp.sqrt(xp.where(squared < shape[2] * norms, 0.0 * squared, squared))
+        return (1.0 + d * (shape[0] + d * shape[1])) * xp.exp(-xp.clip(d, 0.0, 80.0))
+
     def fill(self, A: Any, B: Any, out: Array) -> None:
         if isinstance(A, np.ndarray):
             distances.fill(A, B, self._shape(out.dtype), out)
             return
         products, norms = np.empty(out.shape), A[1][:, None] + B[1]
         inner_products(A[0], B[0], products)
-        squared = np.clip(norms - 2 * products, 0, 1e5)
-        if (shape := self._shape(np.float64)) is None:
-            out[...] = np.exp2(np.maximum(-squared / 2, -120))
-        else:
-            d = np.sqrt(np.where(squared < shape[2] * norms, 0, squared))
-            out[...] = (1 + d * (shape[0] + d * shape[1])) * np.exp(-np.minimum(d, 80))
+        out[...] = self._of_squares(np, norms - 2 * products, norms)
 
 
 @dataclass

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from representer._compute import curves
+from representer._compute.device import Device
 from representer._compute.matrices import to_dense
 from representer._types import Array, Matrix
 from representer.kernels.base import Kernel
@@ -51,6 +52,11 @@ class Warp(Kernel):
             raise ValueError(f"The warp is of columns that X, with {X.shape[1]}, does not have.")
         origin = np.zeros(X.shape[1]) if origin is None else origin
         return self.kernel.embed(self.applied(to_dense(X)), self.applied(origin[None])[0], dtype)
+
+    def on_device(self, gpu: Device, X: Matrix, Z: Matrix, origin: Array | None) -> Any:
+        origin = np.zeros(X.shape[1]) if origin is None else origin
+        left, right, centre = (self.applied(to_dense(side)) for side in (X, Z, origin[None]))
+        return self.kernel.on_device(gpu, left, right, centre[0])
 
     def fill(self, A: Any, B: Any, out: Array) -> None:
         self.kernel.fill(A, B, out)

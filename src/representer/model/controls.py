@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from representer._types import Array
-from representer.errors import TableError
 from representer.tables import Table, read_numbers
-from representer.tables.table import quote
 
 
 @dataclass(frozen=True)
@@ -62,6 +60,4 @@ def read_weights(table: Table, column: str | None) -> Array:
         return np.ones(table.n_rows)
     weight = read_numbers(table, name := table.find(column))
     table.reject(name, ~(weight >= 0), "is not a weight. Every row needs a number of zero or more.")
-    if not weight.any():
-        raise TableError(f"{table.name}, column {quote(name)}: every weight is zero.")
     return weight

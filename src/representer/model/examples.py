@@ -1,5 +1,6 @@
 """Labelled rows as numbers, merged and in canonical order, and the ways to split them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -7,8 +8,11 @@ import numpy as np
 
 from representer._compute.matrices import hash_rows, uniform_from
 from representer._types import Array
+from representer.rows import MemoryRows, Rows
+from representer.rows.base import BLOCK_ROWS
 from representer.rows.canonical import distinct_rows
 from representer.rows.holdout import held_out_shares
+from representer.solvers.dual_family import Labelled
 from representer.tables import Scaling
 
 # A sample keeps at least this many rows of each class.
@@ -60,6 +64,17 @@ class Examples:
     @property
     def n_rows(self) -> int:
         return round(self.count.sum())
+
+    @property
+    def data(self) -> Labelled:
+        return self.X, self.y, self.weight
+
+    @property
+    def size(self) -> int:
+        return len(self.y)
+
+    def rows(self, view: Callable[["Examples"], Labelled], block_rows: int = BLOCK_ROWS) -> Rows:
+        return MemoryRows(*view(self), block_rows=block_rows).named("refit")
 
     def as_in_the_table(self) -> Array:
         return np.repeat(self.X, self.count.astype(int), axis=0)

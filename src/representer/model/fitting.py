@@ -1,18 +1,24 @@
 """`rp.fit`: read, encode, tune, judge on rows that chose nothing, and refit on every row."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
+from representer._compute.device import on_device
 from representer._compute.threads import using
+from representer._memory import within
 from representer.errors import RepresenterError
+from representer.model.census import Census, fingerprint
 from representer.model.controls import Controls
 from representer.model.examples import Examples
 from representer.model.flags import Extent
 from representer.model.methods import METHODS
 from representer.model.model import Model
+from representer.model.opening import SCALING_METHODS, Opening, opened
 from representer.model.posing import Posing
 from representer.model.preparing import Holdout, Prepared, prepare
 from representer.model.progress import Progress
@@ -20,11 +26,16 @@ from representer.model.quality import fit_baseline, measure
 from representer.model.reference import Baseline, Reference
 from representer.model.request import Request, request_for
 from representer.model.risk import RiskOptions, at_base_rate
+from representer.model.stored import Recorder, StoredExamples
 from representer.model.summary import Quality, Summary
 from representer.model.target import Target
 from representer.model.tuning import Fitted, Tuner
+from representer.rows.checkpoint import journalling
 from representer.solvers.watch import Deadline, listening
-from representer.tables import read_table
+from representer.tables import Table, read_table
+
+# These describe one file, so they do not carry over to the validation table.
+_OF_ONE_FILE = ("sheet", "format")
 
 
 def fit(
@@ -50,12 +61,18 @@ def fit(
     n_jobs: int | None = None,
     random_state: int = 0,
     progress: Callable[[float, str], None] | None = None,
+    memory: int | str | None = None,
+    cluster: Any = None,
+    merge: bool = True,
+    checkpoint: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+    **reading: Any,
 ) -> Model:
     """Fit a tuned model of `target` on a table's other columns. See docs/commands.md.
 
     Parameters
     ----------
-    table, validation : a path, a pandas, Polars or Arrow table, or the result of `read_table`
+    table, validation : a path, a pandas, Polars, Arrow or Dask table, or the result of `read_table`
         With `validation`, its rows choose the settings and give the quality figures.
     method : "ivm", "klr", "svm", "anova", "spline" or "boost"
     task : "classification" or "regression", in place of the guess from the target's values
@@ -72,23 +89,45 @@ def fit(
     n_jobs : threads, by default as many as BLAS may use
     random_state : the same seed gives the same model
     progress : called with a rough share of the work done, and a line of status
+    memory : such as "1GB". A file too large for it is streamed. See docs/scale.md.
+    cluster : "local", or a Dask scheduler's address or client, to keep the rows on its workers
+    merge : False leaves equal rows apart, as a stream must, and so gives the model that it would
+    checkpoint : a file from which this same call goes on, if it was killed
+    device : "cpu" or "cuda"
+    reading : how to read a file, as for `read_table`
     """
-    _check_options(method, task, max_points, max_time, random_state)
+    _check_options(method, task, max_points, max_time, random_state, checkpoint)
     target, seed = str(target), int(random_state)
     risk = RiskOptions(positive, weight, offset, base_rate, scorecard, costs)
     deadline, bar = Deadline(max_time), Progress(progress)
-    with using(n_jobs), listening(bar.status):
+    opening = Opening(target, method, reading, cluster, merge, n_jobs, seed)
+    with ExitStack() as stack:
+        for setting in using(n_jobs), within(memory), on_device(device), listening(bar.status):
+            stack.enter_context(setting)
         bar.step(0.0, "Reading")
-        source = read_table(table, [target])
-        given = None if validation is None else read_table(validation, [target])
+        source = stack.enter_context(opened(table, opening))
+        shared = {name: value for name, value in reading.items() if name not in _OF_ONE_FILE}
+        given = None if validation is None else read_table(validation, [target], **shared)
         holdout = Holdout(given, by_time, by_group)
-        goal = Target.infer(source, target, task)
-        controls = risk.controls(source, goal.classes)
-        data = prepare(source, goal, _names(drop), controls, holdout, seed)
+        goal = Target.infer(source.table, target, task)
+        controls = risk.controls(source.table, goal.classes)
+        data = prepare(
+            source.table, goal, _names(drop), controls, holdout, seed, bool(source.store)
+        )
         directions = _names(increasing), _names(decreasing)
-        request = request_for(method, goal, data.schema, source, controls, max_points, *directions)
+        request = request_for(
+            method, goal, data.schema, source.table, controls, max_points, *directions
+        )
         scaling = None if method == "anova" else data.scaling  # Its terms take columns as they are.
         posing = Posing.of(data.tuning, request.n_classes, offset is not None, scaling, data.order)
+        store = source.store and source.store(
+            Recorder(data.schema, goal, controls, data.weight_unit)
+        )
+        census = Census.of(store) if store else Census.in_memory(data)
+        if checkpoint is not None:
+            stack.enter_context(
+                journalling(checkpoint, fingerprint(data, census, method, request, seed, device))
+            )
 
         bar.step(0.05, "Fitting the baseline")
         baseline = fit_baseline(data.tuning, data.scaling, posing, max_time)
@@ -100,7 +139,9 @@ def fit(
         if data.fitting is not data.tuning:
             judged = tuned.refit(posing.posed(data.tuning))
         bar.step(0.92, "Refitting on every row")
-        final = tuned.refit(posing.posed(data.everything))
+        final = tuned.refit(
+            StoredExamples(store, posing) if store else posing.posed(data.everything)
+        )
 
         blank = partial(Model, method, goal.name, goal.classes, data.schema, scaling)
 
@@ -109,17 +150,27 @@ def fit(
             return blank(function, fitted.link, summary, effects=effects)
 
         summary = Summary(
-            table=source.name,
-            n_rows=data.everything.n_rows,
-            n_rows_without_target=data.n_rows_without_target,
+            table=source.table.name,
+            n_rows=census.n_rows,
+            n_rows_without_target=census.n_without_target,
             seed=seed,
             settings=final.settings | _directions(data, request, controls),
             path={name: column for name, column in tuned.path.items() if name != "support"},
             quality=_quality(model_of(judged), baseline, data, holdout),
             timed_out=deadline.reached,
-            notes=data.notes,
+            notes=(*data.notes, *(_sample_notes(source.table, census) if store else ())),
         )
-        return _finished(model_of(final, summary), controls, baseline, data.everything)
+        return _finished(model_of(final, summary), controls, baseline, data.everything, census)
+
+
+def _sample_notes(sample: Table, census: Census) -> Iterator[str]:
+    if count := census.n_without_target:
+        yield f"{sample.name}: rows with no value in the target were left out ({count:,})."
+    if sample.n_rows < census.n_rows:
+        yield (
+            f"The encoding, the settings and the quality figures come from a sample of "
+            f"{sample.n_rows:,} rows. The final fit used every row."
+        )
 
 
 def _quality(model: Model, baseline: Baseline, data: Prepared, holdout: Holdout) -> Quality:
@@ -139,14 +190,18 @@ def _quality(model: Model, baseline: Baseline, data: Prepared, holdout: Holdout)
     )
 
 
-def _finished(model: Model, controls: Controls, baseline: Baseline, rows: Examples) -> Model:
+def _finished(
+    model: Model, controls: Controls, baseline: Baseline, rows: Examples, census: Census
+) -> Model:
     """With its controls in force, and what it needs to judge later rows."""
-    model = replace(model, controls=at_base_rate(controls, rows.y, rows.weight))
+    model = replace(model, controls=at_base_rate(controls, census.weights))
     baseline = replace(baseline, intercept=baseline.intercept + model.controls.shift)
     estimates = model._estimates(model._scores(rows.X, rows.offset))
     headline = Reference.headline(estimates, controls.positive)
     reference = Reference.of(model.schema, rows.X, rows.weight, baseline, headline)
-    return replace(model, reference=reference, extent=Extent.of(model.schema, rows.X))
+    return replace(
+        model, reference=reference, extent=Extent.of(model.schema, rows.X, census.bounds)
+    )
 
 
 def _directions(data: Prepared, request: Request, controls: Controls) -> dict[str, list[str]]:
@@ -161,7 +216,9 @@ def _names(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(map(str, names))
 
 
-def _check_options(method: str, task: Any, max_points: Any, max_time: Any, seed: Any) -> None:
+def _check_options(
+    method: str, task: Any, max_points: Any, max_time: Any, seed: Any, checkpoint: Any
+) -> None:
     if method not in METHODS:
         raise RepresenterError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
     if task not in (None, "classification", "regression"):
@@ -174,3 +231,7 @@ def _check_options(method: str, task: Any, max_points: Any, max_time: Any, seed:
         raise RepresenterError(f"max_time must be a number of seconds, not {max_time!r}.")
     if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
         raise RepresenterError(f"The seed must be a whole number from 0 to 2³² − 1, not {seed!r}.")
+    if checkpoint is not None and max_time is not None:
+        raise RepresenterError("A time limit cannot be resumed. Give a checkpoint or a limit.")
+    if checkpoint is not None and method not in SCALING_METHODS:
+        raise RepresenterError(f"The method {method} has no checkpoints. Use ivm, spline or anova.")

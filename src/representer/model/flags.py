@@ -31,7 +31,8 @@ class Extent:
     radius: float
 
     @classmethod
-    def of(cls, schema: Schema, values: Array) -> Self:
+    def of(cls, schema: Schema, values: Array, bounds: Array) -> Self:
+        """`values` may be a sample. `bounds` are those of every row, as a `Census` has them."""
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         numbers = np.array([not isinstance(column, CategoryColumn) for column in schema.columns])
         with np.errstate(over="ignore"):
@@ -49,9 +50,9 @@ class Extent:
         width = (high - low)[joint]
         centre, whitener = low[joint] + mean * width, whitener / (spread * width)[:, None]
         return cls(
-            low - leeway,
-            high + leeway,
-            np.isnan(values).max(axis=0),
+            np.fmin(low - leeway, np.where(numbers, bounds[0], low)),
+            np.fmax(high + leeway, bounds[1]),
+            np.isnan(bounds[2]),
             joint,
             centre,
             whitener,

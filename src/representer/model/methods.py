@@ -9,13 +9,15 @@ import numpy as np
 from sklearn.base import clone
 
 from representer import estimators
+from representer.estimators._spread import Spread
 from representer.losses import Deviance, OneVersusRest, Squared
 from representer.losses.offset import DevianceWithOffset
 from representer.model.examples import Examples
 from representer.model.request import Request
 from representer.model.searching import ivm
+from representer.model.stored import StoredExamples
 from representer.model.tuning import Fitted, Tuned, Tuner, validation_loss
-from representer.solvers.anova import AnovaOptions, solve_anova
+from representer.solvers.anova import REFIT_ROWS, AnovaOptions, solve_anova
 
 # Widths are compared on this many rows and points.
 _TRIAL_ROWS, _TRIAL_POINTS = 10_000, 260
@@ -49,7 +51,23 @@ def svm(tuner: Tuner, request: Request) -> Tuned:
 def spline(tuner: Tuner, request: Request) -> Tuned:
     loss = "deviance" if request.n_classes else "squared"
     estimator = estimators.SmoothingSpline(loss=loss, max_points=request.max_points)
-    return _twice(tuner, estimator, lambda fit: Fitted.of(fit, df=float(np.mean(fit.df_))), {})
+
+    def keep(fit: Any) -> Fitted:
+        return Fitted.of(fit, df=float(np.mean(fit.df_)))
+
+    def refit(rows: Examples | StoredExamples) -> Fitted:
+        if isinstance(rows, Examples):
+            return tuned.refit(rows)
+        labels = np.arange(request.n_classes) if request.n_classes else None
+        view, sample = rows.view(lambda own: own.data), tuner.rows
+        spread = Spread(rows.store, view, labels, sample.data, np.arange(sample.size))
+        estimator.set_params(max_time=tuner.deadline.remaining(), random_state=tuner.seed)
+        if estimator.fit(spread, None).timed_out_:
+            tuner.deadline.cut_short()
+        return tuned.fitted if estimator.timed_out_ else keep(estimator)
+
+    tuned = _twice(tuner, estimator, keep, {})
+    return replace(tuned, refit=refit)
 
 
 def boost(tuner: Tuner, request: Request) -> Tuned:
@@ -70,8 +88,9 @@ def anova(tuner: Tuner, request: Request) -> Tuned:
     )
     options = AnovaOptions(categorical=request.categorical, directions=request.directions)
 
+    is_signed = count == 2 and not request.has_offset
+
     def data(rows: Examples) -> tuple[Any, Any, Any]:
-        is_signed = count == 2 and not request.has_offset
         return rows.X, 2.0 * rows.y - 1 if is_signed else rows.y, rows.weight
 
     tuner.on_fit(False)
@@ -80,7 +99,9 @@ def anova(tuner: Tuner, request: Request) -> Tuned:
     settings = {"order": options.order}
     return Tuned(
         Fitted(solution.terms(), link, settings),
-        lambda rows: Fitted(solution.refitted(*data(rows), tuner.deadline).terms(), link, settings),
+        lambda rows: Fitted(
+            solution.refitted(rows.rows(data, REFIT_ROWS), tuner.deadline).terms(), link, settings
+        ),
     )
 
 

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from representer._compute.device import on_device
 from representer._compute.threads import parallel_map, spans
-from representer._types import Array
+from representer._lazy import cached_property
+from representer._types import Array, is_dask
 from representer.errors import ModelFileError, RepresenterError
 from representer.expansion import Expansion
 from representer.formats import model_file
@@ -20,6 +21,7 @@ from representer.model.records import RecordEncoder, as_record
 from representer.model.reference import Reference
 from representer.model.saved_types import TYPES
 from representer.model.summary import Summary
+from representer.rows.lazy import by_partition
 from representer.stages import Stumps
 from representer.tables import Scaling, Schema, Table, read_table
 from representer.terms import Terms
@@ -33,7 +35,7 @@ _FEATURES_AT_ONCE = 2**19
 class Model:
     """Its methods take a path, a pandas, Polars or Arrow table, or one row as a dict.
 
-    Columns are matched by name.
+    Columns are matched by name. For a Dask frame, the predictions are a lazy Dask array.
     """
 
     method: str
@@ -67,15 +69,23 @@ class Model:
         has_points = isinstance(self.function, Expansion | PairwiseExpansion)
         return len(self.function.coef) if has_points else 0  # type: ignore[union-attr]
 
-    def predict_proba(self, table: Any) -> Array:
+    def predict_proba(self, table: Any, device: str | None = None) -> Array:
         """A row for each of the table's, and a column for each of `classes_`."""
         if self.classes is None:
             raise RepresenterError(f"{self.target!r} is a quantity, so it has no probabilities.")
-        return self._estimates(self._scores_of(table))
+        if is_dask(table):
+            return by_partition(self.predict_proba, table, np.zeros((1, len(self.classes))))
+        with on_device(device):
+            return self._estimates(self._scores_of(table))
 
-    def predict(self, table: Any) -> Array:
+    def predict(self, table: Any, device: str | None = None) -> Array:
         """Each row's most probable class, or its estimated quantity."""
-        return self._predictions(self._estimates(self._scores_of(table)))
+        if is_dask(table):
+            return by_partition(
+                self.predict, table, np.zeros(1) if self.classes is None else self.classes
+            )
+        with on_device(device):
+            return self._predictions(self._estimates(self._scores_of(table)))
 
     def score_columns(self, table: Any, keep: Sequence[str] = ()) -> dict[str, Any]:
         """What `representer predict` writes, by column. Kept columns are Arrow arrays."""

@@ -56,6 +56,7 @@ class Prepared:
     choosing: Examples | None
     n_rows_without_target: int
     notes: tuple[str, ...]
+    weight_unit: float  # What the table's weights were divided by.
 
 
 def prepare(
@@ -65,6 +66,7 @@ def prepare(
     controls: Controls,
     holdout: Holdout,
     seed: int,
+    is_sample: bool,
 ) -> Prepared:
     special = [
         name for name in (controls.weight, controls.offset, holdout.column) if name is not None
@@ -78,16 +80,17 @@ def prepare(
     if not schema.columns:
         raise TableError(" ".join([f"{table.name} has no column to learn from.", *schema.notes]))
     values, is_classes = schema.parse(labelled), target.classes is not None
-    notes = [*table.notes, *_unlabelled(table, target.name, known), *target.notes, *schema.notes]
+    unlabelled = [] if is_sample else _unlabelled(table, target.name, known)
+    notes = [*table.notes, *unlabelled, *target.notes, *schema.notes]
     notes += suspicions(labelled, schema, values, target.name, y, is_classes)
 
-    weight, counts = _weights(labelled, controls.weight, [])
+    weight, counts, unit = _weights(labelled, controls.weight, [])
     order = canonical_order(values, counts * (weight > 0))
 
     def examples(rows: Table, values: Array, y: Array, key: Array) -> Examples:
         offset = np.zeros(len(y)) + controls.sign * read_offset(rows, controls.offset)
         return Examples.of(
-            values, y, offset, key, *_weights(rows, controls.weight, notes), is_classes, order
+            values, y, offset, key, *_weights(rows, controls.weight, notes)[:2], is_classes, order
         )
 
     everything = examples(labelled, values, y, _keys(labelled, holdout))
@@ -116,23 +119,21 @@ def prepare(
 
     scaling = Scaling.fit(schema, everything.as_in_the_table())
     parts = everything, tuning, judging, fitting, choosing
-    return Prepared(schema, scaling, order, *parts, int(np.sum(~known)), tuple(notes))
+    return Prepared(schema, scaling, order, *parts, int(np.sum(~known)), tuple(notes), unit)
 
 
-def _weights(table: Table, column: str | None, notes: list[str]) -> tuple[Array, Array]:
-    """Each row's weight, and how many rows it counts as."""
+def _weights(table: Table, column: str | None, notes: list[str]) -> tuple[Array, Array, float]:
+    """Each row's weight, how many rows it counts as, and what the column was divided by."""
     ones = np.ones(table.n_rows)
     if column is None:
-        return ones, ones
-    weight = read_weights(table, column)
+        return ones, ones, 1.0
+    if not (weight := read_weights(table, column)).any():
+        raise TableError(f"{table.name}, column {quote(table.find(column))}: every weight is zero.")
     if zeros := int(np.sum(weight == 0)):
         notes.append(f"{table.name}: rows with a weight of zero were left out ({zeros:,}).")
     mean = float(np.sort(weight[weight > 0]).mean())
-    return (
-        (weight, weight)
-        if mean <= _MOST_MEAN_COUNT and not (weight % 1).any()
-        else (weight / mean, ones)
-    )
+    are_counts = mean <= _MOST_MEAN_COUNT and not (weight % 1).any()
+    return (weight, weight, 1.0) if are_counts else (weight / mean, ones, mean)
 
 
 def _keys(table: Table, holdout: Holdout) -> Array:

@@ -70,11 +70,11 @@ class RiskOptions:
         return names.index(str(self.positive)) if keys[0] == keys[1] else keys.index(wanted)
 
 
-def at_base_rate(controls: Controls, y: Array, weight: Array) -> Controls:
+def at_base_rate(controls: Controls, weights: Array) -> Controls:
     """Sampling by class multiplies the odds by a constant, so a shift of the log-odds undoes it."""
     if controls.base_rate is None:
         return controls
-    sampled = weight[y == controls.positive].sum() / weight[y != controls.positive].sum()
+    sampled = weights[controls.positive] / weights[1 - controls.positive]
     true = controls.base_rate / (1 - controls.base_rate)
     return replace(controls, shift=controls.sign * math.log(true / sampled))
 

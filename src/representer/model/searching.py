@@ -1,6 +1,8 @@
 """Put a table's examples to the search for the best import vector machine."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,11 @@ from representer.losses import Deviance, Loss, Multinomial, Squared
 from representer.losses.offset import DevianceWithOffset
 from representer.model.examples import Examples
 from representer.model.request import Request
+from representer.model.stored import StoredExamples
 from representer.model.tuning import Fitted, Tuned, Tuner
+from representer.rows import Rows
 from representer.rows.holdout import validation_shares
+from representer.solvers.dual_family import Labelled
 from representer.solvers.search import Course, Entrant, Part, race
 
 # Recipes are compared on at most this many rows.
@@ -36,14 +41,14 @@ def ivm(tuner: Tuner, request: Request) -> Tuned:
     course = Course(folds, encoding.loss, tuner.seed, tuner.deadline.part(_SEARCH_TIME))
     best = race(course, request.categorical, limit)
 
-    def refit(rows: Examples, is_final: bool = True) -> Fitted:
+    def refit(rows: Examples | StoredExamples, is_final: bool = True) -> Fitted:
         tuner.on_fit(False)
         n_points = best.n_points
         if not best.recipe.moves:  # Such points are rows, so more rows call for more of them.
-            n_points = n_points * len(rows.y) // len(course.lead.y)
+            n_points = n_points * rows.size // len(course.lead.y)
         n_points = min(n_points, request.max_points or _MOST_POINTS) if is_final else 0
         deadline = tuner.deadline.part(0.9 if is_final else 0.3)
-        effects, f = best.refitted(encoding.part(rows), encoding.loss, deadline, n_points)
+        effects, f = best.refitted(partial(encoding.rows, rows), encoding.loss, deadline, n_points)
         return Fitted(encoding.public(f), encoding.link, _settings(best), effects)
 
     return Tuned(refit(tuner.rows, is_final=False), refit, _path(best))
@@ -75,6 +80,11 @@ class _Encoding:
         if self.count:
             y = 2.0 * y - 1 if self.count == 2 else self.rank[y].astype(float)
         return Part(rows.X, y, rows.weight, rows.values)
+
+    def rows(
+        self, source: Examples | StoredExamples, view: Callable[[Part], Labelled], block_rows: int
+    ) -> Rows:
+        return source.rows(lambda rows: view(self.part(rows)), block_rows)
 
     def public(self, f: Expansion) -> Expansion:
         intercept = np.asarray(f.intercept)

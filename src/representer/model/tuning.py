@@ -45,7 +45,7 @@ class Fitted:
 @dataclass(frozen=True)
 class Tuned:
     fitted: Fitted  # To the tuning rows.
-    refit: Callable[[Examples], Fitted]  # The same model, fitted to more rows.
+    refit: Callable[[Any], Fitted]  # The same model on more rows: `Examples`, or perhaps stored.
     path: dict[str, Any] = field(default_factory=dict)
 
 

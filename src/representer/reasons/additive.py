@@ -1,9 +1,8 @@
 """Functions that are sums of terms, so that the terms are the contributions."""
 
-from functools import cached_property
-
 import numpy as np
 
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.model import Model
 from representer.reasons.split import Split, pick

@@ -1,10 +1,10 @@
 """The score that is explained, and what every way of splitting it among the columns provides."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.errors import RepresenterError
 from representer.model import Model

@@ -1,21 +1,18 @@
 """Rows in this process's memory, worked on by the thread pool."""
 
 import copy
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from representer._compute.threads import parallel_map, spans
 from representer._types import Array, Matrix
-from representer.rows.base import Block, Result, Rows
+from representer.rows.base import BLOCK_ROWS, Block, Result, Rows
 
-# Long enough to hide Python's overhead, and short enough that a block's kernel values are still
-# in cache when the gradient reads them a second time.
-BLOCK_ROWS = 4096
-# Blocks whose results wait in memory to be added up.
-_BATCH = 64
+# Blocks whose results wait in memory to be combined.
+_BATCH = 16
 
 
 class MemoryRows(Rows):
@@ -28,28 +25,24 @@ class MemoryRows(Rows):
         weight: Array,
         share: Array | float = 0.0,
         validation: tuple[Matrix, Array, Array] | None = None,
+        block_rows: int = BLOCK_ROWS,
     ) -> None:
         self.n_rows = X.shape[0]
         held = weight * share
-        self._all = _block(0, X, y, weight - held, held)
-        self._training = _cut(self._all)
+        self._all = Block.of(np.arange(self.n_rows), X, y, weight - held, held)
+        self._training = _cut(self._all, block_rows)
         self._validation: list[Block] = []
         if validation is not None:
-            X_val, y_val, weight_val = validation
-            self._validation = _cut(_block(self.n_rows, X_val, y_val, 0 * weight_val, weight_val))
+            X_val, y_val, held = validation
+            ids = self.n_rows + np.arange(len(held))
+            self._validation = _cut(Block.of(ids, X_val, y_val, 0 * held, held), block_rows)
         self.total_held = sum(float(b.held.sum()) for b in self._training + self._validation)
-
-    def map(self, function: Callable[[Block], Result]) -> list[Result]:
-        return parallel_map(function, self._training + self._validation)
-
-    def sum(self, function: Callable[[Block], Any]) -> Any:
-        blocks, total = self._training + self._validation, 0
-        for start in range(0, len(blocks), _BATCH):
-            total = sum(parallel_map(function, blocks[start : start + _BATCH]), total)
-        return total
 
     def take(self, ids: Array) -> Block:
         return _select(self._all, ids)
+
+    def at_hand(self, seed: int) -> Block:
+        return self._all
 
     def restored(self) -> "MemoryRows":
         rows = copy.copy(self)
@@ -57,11 +50,20 @@ class MemoryRows(Rows):
         rows._validation, rows.total_held = [], 0.0
         return rows
 
+    def _reduce(
+        self, function: Callable[[Block], Result], combine: Callable[[Result, Result], Result]
+    ) -> Result:
+        def of_block(block: Block) -> Result:
+            result = function(block)
+            block.cache.settle()
+            return result
 
-def _block(start: int, X: Matrix, y: Array, weight: Array, held: Array) -> Block:
-    ids = np.arange(start, start + X.shape[0])
-    y, weight, held = (np.asarray(column, np.float64)[:, None] for column in (y, weight, held))
-    return Block(ids, X, y, weight, held)
+        def results() -> Iterator[Result]:
+            blocks = self._training + self._validation
+            for start in range(0, len(blocks), _BATCH):
+                yield from parallel_map(of_block, blocks[start : start + _BATCH])
+
+        return functools.reduce(combine, results())
 
 
 def _select(block: Block, rows: Array | slice) -> Block:
@@ -70,8 +72,8 @@ def _select(block: Block, rows: Array | slice) -> Block:
     )
 
 
-def _cut(block: Block) -> list[Block]:
-    return [_select(block, rows) for rows in spans(len(block.ids), BLOCK_ROWS)]
+def _cut(block: Block, block_rows: int) -> list[Block]:
+    return [_select(block, rows) for rows in spans(len(block.ids), block_rows)]
 
 
 def _restore(block: Block) -> Block:

@@ -3,16 +3,21 @@
 Their weights θ have the intercept in row 0, then α, with a column for each fitted function.
 """
 
-from dataclasses import dataclass, replace
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from representer._compute import device
 from representer._compute.matrices import squared_norms, stack
+from representer._compute.products import times
 from representer._types import Array, Matrix
 from representer.kernels.base import Kernel, origin_of, tiles
 from representer.kernels.definite import require_finite
 from representer.rows import Block, Rows
+from representer.rows.base import BLOCK_ROWS
 
 # Up to this many rows float64 costs little, and a fit with every point matches the full fit.
 _EXACT_ROWS = 2048
@@ -22,6 +27,10 @@ _PROBE_ROWS = 64
 # Rounding can leave the points' kernel indefinite, and the penalty without a floor. This much
 # more on its diagonal outweighs that.
 _NUGGET = 1e-11
+
+
+def _new_name() -> str:
+    return uuid.uuid4().hex
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +43,7 @@ class Basis:
     ids: Array
     points: Matrix
     gram: Array  # K between the points, in float64.
+    lineage: str = field(default_factory=_new_name)  # The same while only points come and go.
 
     @classmethod
     def empty(cls, rows: Rows, kernel: Kernel, capacity: int) -> "Basis":
@@ -74,9 +84,7 @@ class Basis:
 
     def moved(self, kernel: Kernel, points: Matrix) -> "Basis":
         """With another kernel object, and as many points somewhere else."""
-        bare = replace(
-            self, kernel=kernel, ids=self.ids[:0], points=points[:0], gram=self.gram[:0, :0]
-        )
+        bare = replace(self.only(np.arange(0)), kernel=kernel, lineage=_new_name())
         return bare.extended(self.ids, points)
 
     def only(self, kept: Array) -> "Basis":
@@ -87,38 +95,63 @@ class Basis:
         """Each function at each row of X, in float64: (1 + points, rows)."""
         return np.vstack([np.ones(X.shape[0]), self.between(self.points, X)])
 
-    def design(self, block: Block) -> Array:
+    def design(self, block: Block) -> Any:
         """As `at`, in the working precision. Only points new to the block's cache are computed."""
         cache = self._cache_of(block)
-        if cache.get("ids") is not self.ids:
-            if not self._fits_in(cache.get("design")):
-                # Memory that is never written is never taken.
-                cache["design"] = np.empty((1 + self.capacity, len(block.ids)), self.dtype)
-                cache["design"][0] = 1
-            known = _common_prefix(cache.pop("ids"), self.ids)
-            out = cache["design"][1 + known : 1 + len(self)]
-            for part, points in self.embedded_tiles(self.points[known:], out.shape[1]):
-                self.kernel.fill(points, self.embedded(block), out[part])
-            cache["ids"] = self.ids
-        return cache["design"][: 1 + len(self)]
+        if "design" not in cache:
+            cache["design"] = _Design(1 + self.capacity, len(block.ids), self.dtype, self.ids[:0])
+        design = cache["design"]
+        if design.ids is not self.ids:
+            known = _common_prefix(design.ids, self.ids)
+            design.ids = design.ids[:known]  # In case the filling is interrupted.
+            if known < len(self):
+                self._fill(self.points[known:], block, design.room[1 + known : 1 + len(self), :])
+            design.ids = self.ids
+        return design.room[: 1 + len(self), :]
 
-    def _fits_in(self, design: Array | None) -> bool:
-        return design is not None and design.dtype == self.dtype and len(design) > self.capacity
+    def products_with(self, Z: Matrix) -> Callable[[Block, Array], Array]:
+        """A function that gives K(Z, a block's rows)·V, and keeps no kernel values."""
+        if gpu := device.current():
+            return lambda block, V: gpu.times(
+                self.kernel.on_device(gpu, Z, block.X, self.origin), V
+            )
+        pieces = self._embedded_tiles(Z, BLOCK_ROWS)
 
-    def embedded(self, block: Block) -> Any:
+        def product(block: Block, V: Array) -> Array:
+            out = np.empty((Z.shape[0], V.shape[1]))
+            for part, points in pieces:
+                K = np.empty((part.stop - part.start, len(V)), self.dtype)
+                self.kernel.fill(points, self._embedded(block), K)
+                out[part] = times(K, V)
+            return out
+
+        return product
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker makes only designs, and the points' own kernel is by far the largest field."""
+        return vars(self) | {"gram": None}
+
+    def _fill(self, Z: Matrix, block: Block, out: Any) -> None:
+        if gpu := device.current():
+            out[...] = gpu.xp.astype(self.kernel.on_device(gpu, Z, block.X, self.origin), out.dtype)
+            return
+        for part, points in self._embedded_tiles(Z, out.shape[1]):
+            self.kernel.fill(points, self._embedded(block), out[part])
+
+    def _embedded(self, block: Block) -> Any:
         if "embedded" not in (cache := self._cache_of(block)):
             cache["embedded"] = self.kernel.embed(block.X, self.origin, self.dtype)
         return cache["embedded"]
 
     def _cache_of(self, block: Block) -> dict[str, Any]:
-        """What was computed with another kernel is forgotten, though its memory is used again."""
         cache = block.cache
-        if cache.get("kernel") is not self.kernel:
-            cache.pop("embedded", None)
-            cache.update(kernel=self.kernel, ids=self.ids[:0])
+        if cache.get("lineage") != self.lineage:
+            for key in "embedded", "design":
+                cache.pop(key, None)
+            cache["lineage"] = self.lineage
         return cache
 
-    def embedded_tiles(self, Z: Matrix, n_rows: int) -> list[tuple[slice, Any]]:
+    def _embedded_tiles(self, Z: Matrix, n_rows: int) -> list[tuple[slice, Any]]:
         """Z in pieces, each of which makes one tile against `n_rows` rows."""
         return [
             (part, self.kernel.embed(Z[part], self.origin, self.dtype))
@@ -126,14 +159,33 @@ class Basis:
         ]
 
 
+class _Design:
+    """Room for the basis at a block's rows, filled for the points `ids`."""
+
+    def __init__(self, capacity: int, n_rows: int, dtype: type, ids: Array) -> None:
+        gpu = device.current()
+        self.room, self.ids = (gpu or np).empty((capacity, n_rows), dtype), ids
+        self.room[0, :] = 1.0
+        self._row_bytes, self._reserved = n_rows * np.dtype(dtype).itemsize, capacity if gpu else 0
+
+    @property
+    def nbytes(self) -> int:
+        """On the host, memory that is never written is never taken."""
+        return self._row_bytes * max(self._reserved, 1 + len(self.ids))
+
+
 def _farthest(rows: Rows) -> Array:
     def largest(block: Block) -> Array:
         with np.errstate(over="ignore"):
             norms = np.where(block.ids < rows.n_rows, squared_norms(block.X), -1)
-        return np.array([norms.max(), block.ids[norms.argmax()]])
+        return np.array([[norms.max(), block.ids[norms.argmax()]]])
 
-    norms, ids = np.transpose(rows.map(largest))
-    return ids[np.argsort(-norms)[: min(_PROBE_ROWS, np.sum(norms >= 0))]].astype(np.intp)
+    def merge(first: Array, second: Array) -> Array:
+        both = np.vstack([first, second])
+        return both[np.argsort(-both[:, 0], kind="stable")[:_PROBE_ROWS]]
+
+    norms, ids = rows.reduce(largest, merge).T
+    return ids[norms >= 0].astype(np.intp)
 
 
 def _common_prefix(first: Array, second: Array) -> int:

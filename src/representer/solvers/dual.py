@@ -7,12 +7,12 @@ loss's slopes, so for the hinge they are [0, C] or [−C, 0].
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from representer._compute import smo
+from representer._lazy import cached_property
 from representer._types import Array, Matrix
 from representer.expansion import Expansion
 from representer.kernels import Kernel

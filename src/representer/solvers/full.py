@@ -7,10 +7,10 @@ With r the weighted gradient of the loss, the objective's gradient in the kernel
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.losses import Loss
 from representer.solvers.gram import Gram

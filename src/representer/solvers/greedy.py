@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from representer._compute import dense
-from representer._compute.products import times
 from representer._compute.threads import spans
 from representer._types import Array, Matrix
 from representer.rows import Block
@@ -147,16 +146,11 @@ class _Quadratic:
 
 def _loss_gradient(state: State, Z: Matrix) -> Array:
     """The exact gradient of the total loss in the weights that the points Z would have."""
-    basis = state.basis
-    pieces = basis.embedded_tiles(Z, min(state.rows.n_rows, 4096))
+    product = state.basis.products_with(Z)
 
     def of_block(block: Block) -> Array:
-        residual = block.weight * state.loss.gradient(block.y, state.scores(block))
-        out = np.zeros((Z.shape[0], residual.shape[1]))
-        for part, points in pieces if block.weight.any() else []:
-            K = np.empty((part.stop - part.start, len(residual)), basis.dtype)
-            basis.kernel.fill(points, basis.embedded(block), K)
-            out[part] = times(K, residual)
-        return out
+        if not block.weight.any():
+            return np.zeros((Z.shape[0], state.theta.shape[1]))
+        return product(block, block.weight * state.loss.gradient(block.y, state.scores(block)))
 
     return state.rows.sum(of_block)

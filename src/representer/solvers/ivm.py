@@ -86,9 +86,8 @@ def _refined(state: State, growth: Growth) -> State:
     if growth.refines == "full":
         f = replace(f, kernel=Metric(f.kernel, np.eye(f.points.shape[1])))
     plan = Plan(state.lam, steps_for(rows.n_rows), seed, deadline, growth.refines != "points")
-    block = rows.take(np.arange(rows.n_rows))
     # Greedy weights are large and cancel, so the smallest move would undo them.
-    f = refine(replace(f, coef=0 * f.coef), block, state.loss, plan)
+    f = refine(replace(f, coef=0 * f.coef), rows, state.loss, plan)
     basis = state.basis.moved(f.kernel, f.points)
     moved = replace(state, basis=basis, theta=np.vstack([f.intercept, f.coef]))
     fits = (converge(start, seed, deadline)[0] for start in (state, moved))

@@ -15,7 +15,7 @@ from representer._compute.threads import parallel_map
 from representer._types import Array
 from representer.expansion import Expansion
 from representer.losses import Loss
-from representer.rows import Block
+from representer.rows import Block, Rows
 from representer.solvers.geometry import Batch, Geometry, Parts
 from representer.solvers.intercept import best_shift
 from representer.solvers.watch import Deadline, report
@@ -45,19 +45,28 @@ class Plan:
     seed: int
     deadline: Deadline
     learns_metric: bool = True
+    n_points: int | None = None  # If given, points are first swapped and added to make this many.
 
 
 def steps_for(n_rows: int) -> int:
     return min(max(_EPOCHS * n_rows // BATCH, _FEWEST_STEPS), _MOST_STEPS)
 
 
-def refine(f: Expansion, rows: Block, loss: Loss, plan: Plan) -> Expansion:
+def refine(f: Expansion, rows: Rows, loss: Loss, plan: Plan) -> Expansion:
     """Lower the objective from `f`, whose kernel is radial, perhaps inside a metric and a warp."""
-    geometry, start = Geometry.of(f, rows.X)
+    block = rows.at_hand(plan.seed)
+    if plan.n_points is not None:
+        f = _replenished(f, block, loss, plan.n_points, plan.seed)
+    geometry, start = Geometry.of(f, block.X)
+    place = rows.remembered(lambda: _descend(geometry, start, block, loss, plan))
+    return geometry.expansion(start.padded().views_of(place))
+
+
+def _descend(geometry: Geometry, start: Parts, rows: Block, loss: Loss, plan: Plan) -> Array:
     rates, start = _rates(geometry, start, rows, loss, plan).padded().joined(), start.padded()
     place = start.joined()
     parts, moments = start.views_of(place), np.zeros((2, len(place)), np.float32)
-    n, m = len(rows.X), len(f.coef)
+    n, m = len(rows.X), len(geometry.start.coef)
     pieces = 2 if BATCH * m >= _SHARED_STEP else 1
     # In these units the gradient is that of a mean, whatever the weights and the target's size.
     unit = 1 / (float(rows.weight.mean()) * BATCH * _score_unit(rows, loss) ** 2)
@@ -80,10 +89,10 @@ def refine(f: Expansion, rows: Block, loss: Loss, plan: Plan) -> Expansion:
             report(f"moving {m:,} points, {turn / plan.steps:.0%}")
             if plan.deadline.passed():
                 break
-    return geometry.expansion(parts)
+    return place
 
 
-def replenished(f: Expansion, rows: Block, loss: Loss, n_points: int, seed: int) -> Expansion:
+def _replenished(f: Expansion, rows: Block, loss: Loss, n_points: int, seed: int) -> Expansion:
     """`f` less its useless points, and with new ones, of no weight, drawn where it fits worst."""
     use = f.kernel(rows.X[:_USE_ROWS], f.points).sum(axis=0) * np.abs(f.coef).max(axis=1)
     kept = use > _USELESS * use.sum() / max(1, len(use))

@@ -33,16 +33,20 @@ def survey(state: State, n_sample: int, n_candidates: int, seed: int) -> tuple[S
         scores, luck = state.scores(block), uniform_from(block.ids.view(np.uint64), seed)
         miss = np.abs(state.loss.gradient(block.y, scores)).max(axis=1)
         appeal = block.weight[:, 0] * np.maximum(miss, _LEAST)
-        appeal[np.isin(block.ids, state.basis.ids, kind="table")] = 0
+        appeal[_among(block.ids, state.basis.ids)] = 0
         curvature = block.weight * np.maximum(state.loss.curvature(block.y, scores), _LEAST)
         return (
             _by_curvature(block.ids, curvature, luck, n_sample + 1),
             _highest(np.column_stack([appeal / luck, block.ids]), n_candidates),
         )
 
-    drawn, offered = (np.concatenate(parts) for parts in zip(*state.rows.map(draw), strict=True))
-    sample = _sample(_highest(drawn, n_sample + 1), n_sample, lambda ids: state.rows.take(ids).X)
-    return sample, _highest(offered, n_candidates)[:, 1].astype(np.intp)
+    def merge(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
+        drawn, offered = map(np.concatenate, zip(first, second, strict=True))
+        return _highest(drawn, n_sample + 1), _highest(offered, n_candidates)
+
+    drawn, offered = state.rows.reduce(draw, merge)
+    sample = _sample(drawn, n_sample, lambda ids: state.rows.take(ids).X)
+    return sample, offered[:, 1].astype(np.intp)
 
 
 def sample_of(X: Matrix, curvature: Array, size: int, seed: int = 0) -> Sample:
@@ -52,6 +56,11 @@ def sample_of(X: Matrix, curvature: Array, size: int, seed: int = 0) -> Sample:
         ids, curvature + _LEAST, uniform_from(ids.view(np.uint64), seed), size + 1
     )
     return _sample(drawn, size, lambda ids: X[ids])
+
+
+def _among(ids: Array, points: Array) -> Array:
+    """The places of the points in a block, whose rows are numbered in turn."""
+    return points[(ids[0] <= points) & (points <= ids[-1])] - ids[0]
 
 
 def _by_curvature(ids: Array, curvature: Array, luck: Array, count: int) -> Array:

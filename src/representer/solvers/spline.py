@@ -108,9 +108,9 @@ class _Fit:
     def __init__(self, rows: Rows, basis: SplineBasis, loss: Loss) -> None:
         self.rows, self.basis, self.loss = rows, basis, loss
         self.is_quadratic = isinstance(loss, Squared)
-        weight = float(rows.sum(lambda block: block.weight.sum()))
+        n_rows, weight = rows.count()
         # Weights count as repeats, but small ones do not make fewer observations than rows.
-        self.n = max(weight, rows.n_rows)
+        self.n = max(weight, n_rows)
         self.ridge = 0.0 if self.is_quadratic else _SLOPE_RIDGE * weight
         self.start = np.zeros((len(basis), loss.n_functions))
         self.start[0] = [self._best_constant(k) for k in range(loss.n_functions)]

@@ -1,11 +1,12 @@
 """A function on a basis, with what one pass over the rows says of it."""
 
+import hashlib
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from representer._compute.products import times, transpose_times
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.expansion import Expansion
 from representer.losses import Loss
@@ -54,11 +55,17 @@ class State:
         return float(total + self.lam * f.squared_norm())
 
     def scores(self, block: Block) -> Array:
-        theta, scores = block.cache.get("scores", (None, None))
-        if theta is not self.theta:
+        name, scores = block.cache.get("scores", (None, None))
+        if name != self._name:
             scores = transpose_times(self.basis.design(block), self.theta)
-            block.cache["scores"] = self.theta, scores
+            block.cache["scores"] = self._name, scores
         return scores
+
+    @cached_property
+    def _name(self) -> tuple[str, bytes]:
+        """Of the function. A worker gets a new copy each pass, so identity would not do."""
+        content = self.basis.ids.tobytes() + self.theta.tobytes()
+        return self.basis.lineage, hashlib.sha1(content, usedforsecurity=False).digest()
 
     @cached_property
     def _pull(self) -> Array:

@@ -1,5 +1,6 @@
 """A fit's time limit, and who is told of its progress."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,13 +10,13 @@ from representer._compute.threads import stop_if_abandoned
 
 Listener = Callable[[str], None]
 
-_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_listener: ContextVar[tuple[Listener, int] | None] = ContextVar("listener", default=None)
 
 
 @contextmanager
 def listening(listener: Listener | None) -> Iterator[None]:
     """Send the progress of fits inside the block to `listener`, if there is one."""
-    token = _listener.set(listener or _listener.get())
+    token = _listener.set((listener, threading.get_ident()) if listener else _listener.get())
     try:
         yield
     finally:
@@ -23,8 +24,9 @@ def listening(listener: Listener | None) -> Iterator[None]:
 
 
 def report(status: str) -> None:
-    if listener := _listener.get():
-        listener(status)
+    """A listener is called only on the thread that began to listen."""
+    if (found := _listener.get()) and found[1] == threading.get_ident():
+        found[0](status)
 
 
 class Deadline:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -17,26 +17,49 @@ from representer.tables.table import Table
 FRAME_NAME = "the table"
 # Without a buffer Arrow holds a whole row group, and that may be the whole file.
 BUFFER_BYTES = 1 << 18
+# A wide file comes in shorter batches.
+BATCH_CELLS = 1 << 21
+INDEX_NAMES = ("__index_level_", "__null_dask_index__")
 
 
 def read_frame(frame: Any) -> Table:
     return _from_arrow(FRAME_NAME, _frame_to_arrow(frame))
 
 
-def read_parquet(source: Source, batch_rows: int | None) -> Iterator[Table]:
+def read_parquet(
+    source: Source, batch_rows: int | None, groups: range | None = None
+) -> Iterator[Table]:
+    """Whole, or in batches: then perhaps only some of its row groups."""
+    with _parquet_file(source) as file:
+        first_row = 1 + sum(_group_rows(file)[: groups.start if groups else 0])
+        if batch_rows:
+            batch_rows = max(1, min(batch_rows, BATCH_CELLS // max(1, len(file.schema))))
+        for part in file.iter_batches(batch_rows, groups) if batch_rows else [file.read()]:
+            data = pa.Table.from_batches([part]) if batch_rows else part
+            data.validate(full=True)
+            # pandas and Dask save an unnamed index as a column, which the frame does not have.
+            index = [name for name in data.column_names if name.startswith(INDEX_NAMES)]
+            yield _from_arrow(source.name, data.drop_columns(index), first_row)
+            first_row += data.num_rows
+
+
+def parquet_layout(source: Source) -> tuple[list[int], int]:
+    """The rows of each row group, and the number of columns."""
+    with _parquet_file(source) as file:
+        return _group_rows(file), len(file.schema)
+
+
+def _group_rows(file: Any) -> list[int]:
+    return [file.metadata.row_group(k).num_rows for k in range(file.num_row_groups)]
+
+
+@contextmanager
+def _parquet_file(source: Source) -> Iterator[Any]:
     import pyarrow.parquet as pq  # slow to import, and most tables are text
 
-    first_row = 1
     try:
         with pa.OSFile(str(source.path)) if source.path else pa.BufferReader(source.content()) as f:
-            file = pq.ParquetFile(f, buffer_size=BUFFER_BYTES, pre_buffer=False)
-            for part in file.iter_batches(batch_rows) if batch_rows else [file.read()]:
-                data = pa.Table.from_batches([part]) if batch_rows else part
-                data.validate(full=True)
-                # pandas saves an unnamed index as a column, which the frame itself does not have.
-                index = [name for name in data.column_names if name.startswith("__index_level_")]
-                yield _from_arrow(source.name, data.drop_columns(index), first_row)
-                first_row += data.num_rows
+            yield pq.ParquetFile(f, buffer_size=BUFFER_BYTES, pre_buffer=False)
     except (pa.ArrowException, OSError, UnicodeError):
         raise damaged(source.name, "Parquet") from None
 

@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +16,14 @@ from representer.errors import TableError
 from representer.tables._overlap import read_ahead
 from representer.tables.arff import read_arff
 from representer.tables.delimited import read_delimited
-from representer.tables.frames import read_frame, read_parquet
+from representer.tables.folders import as_part, joined, parts_of
+from representer.tables.frames import FRAME_NAME, read_frame, read_parquet
 from representer.tables.habits import Habits
 from representer.tables.libsvm import read_libsvm
 from representer.tables.options import TYPES, Options, split_missing
 from representer.tables.sheets import read_sheet
 from representer.tables.sources import Source, open_source
-from representer.tables.table import Table, quote
+from representer.tables.table import Table, printable, quote
 from representer.tables.text import opening_text, text_blocks
 
 # Large enough to hide the fixed cost of a batch, and small enough to score in some tens of MB.
@@ -52,7 +55,7 @@ def read_table(
 
     Parameters
     ----------
-    source : a path, "-" for standard input, or a table
+    source : the path of a file or of a folder of parts, "-" for standard input, or a table
     expected : names that will be looked up. They show which row is the header, and which sheet.
     scoring : keep the rows that could teach nothing, since each needs its output.
     format : "csv", "excel" (also ODS), "parquet", "arff" or "libsvm"
@@ -65,7 +68,12 @@ def read_table(
     """
     if isinstance(source, Table):
         return source
-    (table,) = _read(source, expected, scoring, Options.check(options), in_batches=False)
+    read = partial(_read, expected=expected, scoring=scoring, options=Options.check(options))
+    if files := parts_of(source):
+        each = (read(file, label=partial(as_part, file=file, folder=source)) for file in files)
+        table = joined(list(chain(*each)), printable(Path(source).absolute().name))
+    else:
+        (table,) = read(source)
     if table.n_rows == 0 or not table.columns:
         raise _no_rows(table.name)
     return table
@@ -76,17 +84,33 @@ def stream_table(source: Any, expected: Sequence[str] = (), **options: Any) -> I
     if isinstance(source, Table):
         yield source
         return
-    habits, name = Habits(), str(source) if _is_path(source) else ""
-    notes: tuple[str, ...] = ()
-    for table in _read(source, expected, True, Options.check(options), in_batches=True):
-        name, notes, table = table.name, notes + table.notes, replace(table, habits=habits)
+    checked, is_empty = Options.check(options), True
+    for file in (files := parts_of(source)) or [source]:
+        label = partial(as_part, file=file, folder=source) if files else None
+        for batch in batches_of(file, expected, True, checked, label=label):
+            is_empty = False
+            yield batch
+    if is_empty:
+        raise _no_rows(printable(Path(source).name) if _is_path(source) else FRAME_NAME)
+
+
+def batches_of(
+    source: Any,
+    expected: Sequence[str],
+    scoring: bool,
+    options: Options,
+    groups: range | None = None,
+    label: Callable[[Table], Table] | None = None,
+) -> Iterator[Table]:
+    """Of one file or frame, or of these row groups. `label` makes a table a part of its folder."""
+    habits, notes = Habits(), tuple[str, ...]()
+    for table in _read(source, expected, scoring, options, True, groups, label):
+        notes, table = notes + table.notes, replace(table, habits=habits)
         if table.n_rows and table.columns:
             habits.opening = habits.opening or table.opening
             for batch in _cut(table):
                 yield replace(batch, notes=notes)
                 notes = ()
-    if habits.opening is None:
-        raise _no_rows(name)
 
 
 def _cut(table: Table) -> Iterator[Table]:
@@ -104,26 +128,37 @@ def _is_path(source: Any) -> bool:
 
 
 def _read(
-    source: Any, expected: Sequence[str], scoring: bool, options: Options, in_batches: bool
+    source: Any,
+    expected: Sequence[str],
+    scoring: bool,
+    options: Options,
+    in_batches: bool = False,
+    groups: range | None = None,
+    label: Callable[[Table], Table] | None = None,
 ) -> Iterator[Table]:
     if not _is_path(source):
         yield _with_options(read_frame(source), options, scoring)
         return
     with open_source(source) as file, ExitStack() as stack:
-        tables = _read_file(file, expected, scoring, options, in_batches)
+        tables = _read_file(file, expected, scoring, options, in_batches, groups)
         is_pipe = source == "-" or not Path(source).expanduser().is_file()
         if in_batches and not is_pipe:
             tables = stack.enter_context(closing(read_ahead(tables)))  # stops before the file shuts
         for table in tables:
-            yield _with_options(table, options, scoring)
+            yield _with_options(label(table) if label else table, options, scoring)
 
 
 def _read_file(
-    file: Source, expected: Sequence[str], scoring: bool, options: Options, in_batches: bool
+    file: Source,
+    expected: Sequence[str],
+    scoring: bool,
+    options: Options,
+    in_batches: bool,
+    groups: range | None,
 ) -> Iterator[Table]:
-    kind = options.format or _recognise(file, options)
+    kind = options.format or recognise(file, options)
     if kind == "parquet":
-        return read_parquet(file, BATCH_ROWS if in_batches else None)
+        return read_parquet(file, BATCH_ROWS if in_batches else None, groups)
     if kind == "excel":
         return iter([read_sheet(file, expected, scoring, options)])
     blocks = text_blocks(file, options.encoding, BATCH_BYTES if in_batches else None)
@@ -134,7 +169,7 @@ def _read_file(
     return read_delimited(file.name, blocks, expected, scoring, options)
 
 
-def _recognise(file: Source, options: Options) -> str:
+def recognise(file: Source, options: Options) -> str:
     text = opening_text(file, options.encoding)
     for kind, signature in SIGNATURES.items():
         if re.match(signature, file.head if kind in ("parquet", "excel") else text):

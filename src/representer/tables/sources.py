@@ -103,8 +103,6 @@ def damaged(name: str, kind: str) -> TableError:
 
 def _open(path: Path) -> io.BufferedReader:
     shown = printable(str(path))
-    if path.is_dir():
-        raise TableError(f"{shown} is a folder. Name a file.")
     try:
         return path.open("rb")
     except FileNotFoundError:

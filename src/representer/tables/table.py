@@ -6,12 +6,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.errors import TableError
 from representer.tables._arrow import TEXT, distinct, from_numpy, literal, matches
@@ -44,6 +44,7 @@ class Table:
     # For a sparse file: other names of its columns, and a pattern for those that are 0 if absent.
     aliases: Mapping[str, str] = field(default_factory=dict, repr=False)
     zero_columns: str | None = field(default=None, repr=False)
+    files: Array | None = field(default=None, repr=False)  # each row's, if it has several parts
 
     def __post_init__(self) -> None:
         repeated = [name for name, count in Counter(self.columns).items() if count > 1]
@@ -98,7 +99,8 @@ class Table:
         """Some of the rows, by index or by mask. They keep their row numbers."""
         rows = np.arange(self.n_rows)[row_indices]
         data = self.data.take(from_numpy(rows))
-        return replace(self, data=data, row_numbers=self.row_numbers[rows], parent=self.whole)
+        numbers, files = self.row_numbers[rows], None if self.files is None else self.files[rows]
+        return replace(self, data=data, row_numbers=numbers, files=files, parent=self.whole)
 
     def find(self, name: str) -> str:
         """The column with this name; or with it in other case or spacing; or in this place."""
@@ -159,8 +161,11 @@ class Table:
             )
         return text
 
+    def file_of(self, row: int) -> str:
+        return self.name if self.files is None else self.files[row]
+
     def place(self, column: str, row: int = 0) -> str:
-        return f"{self.name}, row {self.row_numbers[row]:,}, column {quote(column)}"
+        return f"{self.file_of(row)}, row {self.row_numbers[row]:,}, column {quote(column)}"
 
     def reject(self, column: str, faulty: Array, problem: str) -> None:
         """Raise an error about the first cell that the mask marks, if it marks any."""

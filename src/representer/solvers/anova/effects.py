@@ -1,16 +1,20 @@
 """A term while it is being fitted, and the quadratic that several of them share."""
 
-import copy
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
 from representer._compute.scatter import add_cross
 from representer._compute.threads import parallel_map
+from representer._lazy import cached_property
 from representer._types import Array
+from representer.losses import Loss
+from representer.solvers.anova.design import Design, Sheet
 from representer.solvers.anova.margins import Margin
+from representer.terms import Axis
 
 # The prior variance that a new term's kernels start with, in squared units of the score. It starts
 # smooth, and turns rough only on evidence.
@@ -36,71 +40,70 @@ class Effect:
         self.shapes = [(len(margins), name) for name in names]
         first = [_FIRST_SMOOTH if name in ("linear", "broad") else _FIRST_ROUGH for name in names]
         self.tau = np.array(first) / len(margins) ** 2
-        self.theta, self.variance = np.zeros((2, self.kernels.shape[1]))
+        self.theta, self.variance, self.mass = np.zeros((3, self.kernels.shape[1]))
 
     @property
     def columns(self) -> tuple[int, ...]:
         return tuple(margin.axis.column for margin in self.margins)
 
-    def on(self, X: Array) -> "Effect":
-        """A copy with the same knots, prior and table, for other rows."""
-        other = copy.copy(self)
-        other.margins = tuple(replace(m, place=m.axis.locate(X)) for m in self.margins)
-        other.__dict__.pop("design", None)
-        return other
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return tuple(margin.axis for margin in self.margins)
 
     @cached_property
-    def design(self) -> tuple[Array, Array]:
-        """The slots that each row touches, and its shares in them: both (entries, rows)."""
-        slots, shares = np.zeros((1, 1), np.intp), np.ones((1, len(self.margins[0].place[0])))
-        for margin in self.margins:
-            slot, share = margin.place
-            slots = slots * margin.axis.size + slot
-            if share is not None:
-                slots = np.vstack([slots, slots + (share > 0)])
-                shares = np.vstack([shares * (1 - share), shares * share])
-        return slots.astype(np.uint32), shares
-
-    def at_rows(self, theta: Array) -> Array:
-        slots, shares = self.design
-        return (theta[slots] * shares).sum(axis=0)
-
-    def totals(self, by_row: Array) -> Array:
-        slots, shares = self.design
-        return np.bincount(slots.ravel(), (shares * by_row).ravel(), len(self.theta))
+    def design(self) -> Design:
+        return Design.of(self.axes, [margin.place for margin in self.margins])
 
 
 @dataclass(frozen=True)
 class Quadratic:
     """The loss near the present fit, as ½θᵀHθ − pullᵀθ, once the intercept has been minimised out.
 
-    That intercept is `level` − meanᵀθ.
+    That intercept is `level` − meanᵀθ. `mass` is the share of the rows in each slot.
     """
 
     H: Array
     pull: Array
     mean: Array
+    mass: Array
     level: float
+    dispersion: float  # What the loss has been divided by.
     spans: dict[Effect, slice]
 
     @classmethod
-    def around(
-        cls, effects: Sequence[Effect], scores: Array, gradient: Array, curvature: Array
+    def of(
+        cls, effects: Sequence[Effect], sums: Array, dispersion: Callable[[float, float], float]
     ) -> "Quadratic":
-        edges = np.cumsum([0, *(len(effect.theta) for effect in effects)])
-        spans = {effect: slice(*edges[k : k + 2]) for k, effect in enumerate(effects)}
-        H, pull, mean = np.empty((edges[-1], edges[-1])), *np.empty((2, edges[-1]))
-        level = float((working := curvature * scores - gradient).sum() / curvature.sum())
+        spans = dict(zip(effects, _spans([len(effect.theta) for effect in effects]), strict=True))
+        working, curvature, weight, loss = sums[-4:, -1]
+        pull, mean, mass = sums[-4:-1, :-1]
+        level, mean, scale = working / curvature, mean / curvature, dispersion(loss, weight)
+        H = (sums[:-4, :-1] - np.outer(curvature * mean, mean)) / scale
+        return cls(H, (pull - working * mean) / scale, mean, mass / weight, level, scale, spans)
 
-        def fill(k: int) -> None:
-            effect = effects[k]
-            pull[spans[effect]] = effect.totals(working - level * curvature)
-            mean[spans[effect]] = effect.totals(curvature) / curvature.sum()
-            for other in effects[k:]:
-                block = np.zeros((len(effect.theta), len(other.theta)))
-                add_cross(*effect.design, *other.design, curvature, block)
-                H[spans[effect], spans[other]], H[spans[other], spans[effect]] = block, block.T
 
-        parallel_map(fill, range(len(effects)))
-        H -= np.outer(curvature.sum() * mean, mean)
-        return cls(H, pull, mean, level, spans)
+def quadratic_sums(loss: Loss, sheet: Sheet) -> Array:
+    """A column for each slot, then one for all. The Hessian, then four rows of totals."""
+    designs, y, weight, scores = sheet
+    value, gradient = (weight * part for part in loss.value_and_gradient(y, scores))
+    curvature = weight * loss.curvature(y, scores)
+    by_row = curvature * scores - gradient, curvature, weight
+    spans = _spans([design.size for design in designs])
+    size = spans[-1].stop if spans else 0
+    sums = np.zeros((size + 4, size + 1))
+    sums[-4:, -1] = [each.sum() for each in (*by_row, value)]
+
+    def fill(k: int) -> None:
+        design, own = designs[k], spans[k]
+        sums[-4:-1, own] = [design.totals(each) for each in by_row]
+        for other, theirs in zip(designs[k:], spans[k:], strict=True):
+            block = np.zeros((design.size, other.size))
+            add_cross(design.slots, design.shares, other.slots, other.shares, curvature, block)
+            sums[own, theirs], sums[theirs, own] = block, block.T
+
+    parallel_map(fill, range(len(designs)))
+    return sums
+
+
+def _spans(sizes: Sequence[int]) -> list[slice]:
+    return [slice(*pair) for pair in pairwise(np.cumsum([0, *sizes]).tolist())]

@@ -1,10 +1,10 @@
 """One column as a term sees it: its knots, where the rows fall, and the kernels between knots."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.terms import Axis, CategoryAxis, NumberAxis, Place, interpolate
 

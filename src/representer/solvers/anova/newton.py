@@ -1,12 +1,18 @@
 """Newton's method on the tables, choosing the priors on each step's quadratic."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from representer._types import Array
 from representer.losses import Loss, Squared
-from representer.solvers.anova.effects import Effect, Quadratic
+from representer.rows import Block, Rows
+from representer.solvers.anova.design import Design, Sheet
+from representer.solvers.anova.effects import Effect, Quadratic, quadratic_sums
 from representer.solvers.anova.posterior import Posterior
 from representer.solvers.intercept import best_shift
 from representer.solvers.watch import Deadline, report
@@ -18,11 +24,79 @@ _MOST_STEPS, _MOST_UPDATES, _SETTLED = 15, 6, 0.1
 _CONVERGED = 1e-4
 # A standardised target's noise is taken to be at least this, or the algebra would lose its digits.
 _LEAST_NOISE = 1e-7
+# The lengths of step that are tried, after none at all.
+_LENGTHS = 0.5 ** np.arange(11)
+
+
+class AnovaFit:
+    """The terms so far. Everything that it knows of the rows comes through `_sum`."""
+
+    loss: Loss
+    deadline: Deadline
+    effects: list[Effect]
+    intercept: float
+    degrees_of_freedom: float
+
+    def finish(self) -> None:
+        """Converge with the priors fixed and the constraints on, and keep the variances."""
+        for _ in range(_MOST_STEPS):
+            posterior = Posterior(self.effects, self._quadratic())
+            if self._step(posterior, monotone=True) < _CONVERGED or self.deadline.passed():
+                break
+        for effect in self.effects:
+            effect.variance = posterior.variances(effect)
+            effect.mass = posterior.quadratic.mass[posterior.quadratic.spans[effect]]
+            if sign := effect.direction:  # The solver is right to rounding. This makes it exact.
+                effect.theta[:-1] = sign * np.maximum.accumulate(sign * effect.theta[:-1])
+
+    def _sum(self, function: Callable[[Sheet], Array]) -> Array:
+        raise NotImplementedError
+
+    def _moved(self, length: float, intercept: float, tables: list[Array]) -> None:
+        """Told of each step, for any scores that are kept."""
+
+    def _quadratic(self) -> Quadratic:
+        sums = self._sum(partial(quadratic_sums, self.loss))
+        return Quadratic.of(self.effects, sums, self._dispersion)
+
+    def _step(self, posterior: Posterior, monotone: bool) -> float:
+        """Move towards the posterior's mode, as far as the quadratic holds. Returns ½ΔᵀHΔ."""
+        quadratic, tables = posterior.quadratic, posterior.tables(monotone)
+        intercept = quadratic.level - sum(
+            quadratic.mean[quadratic.spans[e]] @ t for e, t in tables.items()
+        )
+        goal = intercept, list(tables.values())
+        slope, size, *rises = self._sum(partial(_along, self.loss, *goal)) / quadratic.dispersion
+        holds = rises <= _LENGTHS * (slope + 1.9 * size) + 1
+        # The tables of dropped terms are gone, so only a whole step is right once any are.
+        holds[-1], holds[0] = True, holds[0] or len(tables) < len(quadratic.spans)
+        length = _LENGTHS[holds.argmax()]
+        self._moved(length, *goal)
+        for effect, table in tables.items():
+            effect.theta = effect.theta + length * (table - effect.theta)
+        self.intercept += length * (intercept - self.intercept)
+        self.degrees_of_freedom = posterior.degrees_of_freedom
+        return size
+
+    def _dispersion(self, total_loss: float, total_weight: float) -> float:
+        """What the loss is divided by to be a negative log likelihood: 2σ² for squared loss."""
+        if not isinstance(self.loss, Squared):
+            return 1.0
+        return 2 * max(total_loss / max(total_weight - self.degrees_of_freedom, 1.0), _LEAST_NOISE)
+
+
+def _along(loss: Loss, intercept: float, tables: list[Array], sheet: Sheet) -> Array:
+    """Towards these tables: the slope, half the curvature, and the rise in loss at each length."""
+    _, y, weight, scores = sheet
+    change, now = sheet.scores_of(intercept, tables) - scores, loss.value(y, scores)
+    rises = (loss.value(y, scores + length * change) - now for length in _LENGTHS)
+    by_row = loss.gradient(y, scores) * change, loss.curvature(y, scores) * change**2 / 2, *rises
+    return np.array([weight @ each for each in by_row])
 
 
 @dataclass
-class AnovaFit:
-    """The terms so far, with the scores that they give."""
+class Learner(AnovaFit):
+    """A fit to rows in memory, whose terms and priors may still change."""
 
     y: Array
     weight: Array
@@ -37,25 +111,18 @@ class AnovaFit:
         )
         self.scores, self.degrees_of_freedom = zero + self.intercept, 1.0
 
-    def continue_from(self, other: "AnovaFit", X: Array) -> "AnovaFit":
-        """Take over the terms and priors of a fit to other rows, and finish on these."""
-        self.effects, self.intercept = [effect.on(X) for effect in other.effects], other.intercept
-        self.scores = sum((e.at_rows(e.theta) for e in self.effects), self.intercept + 0 * self.y)
-        self.degrees_of_freedom = other.degrees_of_freedom
-        self.finish()
-        return self
-
     def derivatives(self) -> tuple[Array, Array]:
         """Each row's gradient and curvature of the negative log likelihood."""
-        weight = self.weight / self._dispersion()
-        return weight * self.loss.gradient(self.y, self.scores), weight * self.loss.curvature(
-            self.y, self.scores
+        y, loss, scores = self.y, self.loss, self.scores
+        weight = self.weight / self._dispersion(
+            float(self.weight @ loss.value(y, scores)), self.weight.sum()
         )
+        return weight * loss.gradient(y, scores), weight * loss.curvature(y, scores)
 
     def learn(self) -> None:
         """Fit the tables and their priors, and drop the terms that do not pay."""
         for step in range(_MOST_STEPS):
-            quadratic = Quadratic.around(self.effects, self.scores, *self.derivatives())
+            quadratic = self._quadratic()
             posterior, n_before = Posterior(self.effects, quadratic), len(self.effects)
             for _ in range(_MOST_UPDATES if self.effects and not self.deadline.passed() else 0):
                 posterior.update_priors()
@@ -71,50 +138,38 @@ class AnovaFit:
             if (step and settled) or self.deadline.passed():
                 break
 
-    def finish(self) -> None:
-        """Converge with the priors fixed and the constraints on, and keep the variances."""
-        for _ in range(_MOST_STEPS):
-            quadratic = Quadratic.around(self.effects, self.scores, *self.derivatives())
-            posterior = Posterior(self.effects, quadratic)
-            if self._step(posterior, monotone=True) < _CONVERGED or self.deadline.passed():
-                break
-        for effect in self.effects:
-            effect.variance = posterior.variances(effect)
-            if sign := effect.direction:  # The solver is right to rounding. This makes it exact.
-                effect.theta[:-1] = sign * np.maximum.accumulate(sign * effect.theta[:-1])
+    def _sum(self, function: Callable[[Sheet], Array]) -> Array:
+        return function(Sheet([e.design for e in self.effects], self.y, self.weight, self.scores))
 
-    def _step(self, posterior: Posterior, monotone: bool) -> float:
-        """Move towards the posterior's mode, as far as the quadratic holds. Returns ½ΔᵀHΔ."""
-        quadratic, tables = posterior.quadratic, posterior.tables(monotone)
-        intercept = quadratic.level - sum(
-            quadratic.mean[quadratic.spans[e]] @ t for e, t in tables.items()
-        )
-        change = sum((e.at_rows(table) for e, table in tables.items()), intercept - self.scores)
-        gradient, curvature = self.derivatives()
-        slope, size = float(gradient @ change), float(curvature @ change**2) / 2
+    def _moved(self, length: float, intercept: float, tables: list[Array]) -> None:
+        goal = self._sum(lambda sheet: sheet.scores_of(intercept, tables))
+        self.scores = self.scores + length * (goal - self.scores)
 
-        # The tables of dropped terms are gone, so only a whole step is right once any are.
-        length, now = 1.0, self._log_loss(self.scores)
-        while len(tables) == len(quadratic.spans) and length > 1e-3:
-            if (
-                self._log_loss(self.scores + length * change)
-                <= now + length * (slope + 1.9 * size) + 1
-            ):
-                break
-            length /= 2
-        for effect, table in tables.items():
-            effect.theta = effect.theta + length * (table - effect.theta)
-        self.intercept += length * (intercept - self.intercept)
-        self.scores = self.scores + length * change
-        self.degrees_of_freedom = posterior.degrees_of_freedom
-        return size
 
-    def _log_loss(self, scores: Array) -> float:
-        return float(self.weight @ self.loss.value(self.y, scores)) / self._dispersion()
+class Refit(AnovaFit):
+    """The terms and priors of another fit, on any rows. `targets` makes its y from theirs."""
 
-    def _dispersion(self) -> float:
-        """What the loss is divided by to be a negative log likelihood: 2σ² for squared loss."""
-        if not isinstance(self.loss, Squared):
-            return 1.0
-        left = max(float(self.weight.sum()) - self.degrees_of_freedom, 1.0)
-        return 2 * max(float(self.weight @ (self.y - self.scores) ** 2) / left, _LEAST_NOISE)
+    def __init__(
+        self, other: AnovaFit, rows: Rows, targets: Callable[[Array], Array], deadline: Deadline
+    ) -> None:
+        self.loss, self.deadline, self.rows, self.targets = other.loss, deadline, rows, targets
+        self.effects, self.intercept = list(map(copy.copy, other.effects)), other.intercept
+        self.degrees_of_freedom = other.degrees_of_freedom
+        self.unit = counting_unit(*rows.count())
+
+    def _sum(self, function: Callable[[Sheet], Array]) -> Array:
+        terms, tables = [e.axes for e in self.effects], [e.theta for e in self.effects]
+        intercept, targets, unit = self.intercept, self.targets, self.unit
+
+        def of_block(block: Block) -> Any:
+            X, y = np.asfortranarray(block.X), targets(block.y[:, 0])
+            designs = [Design.of(axes, [axis.locate(X) for axis in axes]) for axes in terms]
+            sheet = Sheet(designs, y, unit * block.weight[:, 0], y)
+            return function(sheet._replace(scores=sheet.scores_of(intercept, tables)))
+
+        return self.rows.sum(of_block)
+
+
+def counting_unit(n_rows: float, total_weight: float) -> float:
+    """Evidence counts rows, so weights that add up to less than the rows are taken as relative."""
+    return max(1.0, n_rows / total_weight)

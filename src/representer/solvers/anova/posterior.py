@@ -6,13 +6,13 @@ precision is A = I + BᵀHB.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from scipy.optimize import nnls
 
 from representer._compute import dense
 from representer._compute.threads import parallel_map
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.solvers.anova.effects import Effect, Quadratic
 

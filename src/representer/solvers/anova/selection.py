@@ -3,15 +3,17 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from representer._compute.threads import parallel_map
 from representer._types import Array
 from representer.losses import Loss, OneVersusRest
+from representer.rows import Rows
 from representer.solvers.anova.effects import Effect
 from representer.solvers.anova.margins import Margin
-from representer.solvers.anova.newton import AnovaFit
+from representer.solvers.anova.newton import AnovaFit, Learner, Refit, counting_unit
 from representer.solvers.anova.screening import evidence_for_products
 from representer.solvers.watch import Deadline
 from representer.terms import Term, Terms
@@ -22,6 +24,8 @@ _USUAL_KNOTS, _MOST_KNOTS, ALL_KNOTS = 64, 130, 2400
 _FEWEST_KNOTS = 4
 # Knots along each column of a pair, and of a triple.
 _JOINT_KNOTS = {2: 11, 3: 5}
+# A block of a refit gives a whole Hessian, so it must be long to be worth that.
+REFIT_ROWS = 65_536
 # A wider table is cut to the columns that screen best alone.
 MOST_COLUMNS = 300
 # The evidence that a main effect must add, in units of log likelihood. A joint term, being the
@@ -48,13 +52,20 @@ class AnovaSolution:
     fits: Sequence[AnovaFit]  # One, or one for each class against the rest.
 
     def terms(self) -> Terms:
-        return _as_terms(self.fits, self.fits[0].weight)
+        return _as_terms(self.fits)
 
-    def refitted(self, X: Array, y: Array, weight: Array, deadline: Deadline) -> "AnovaSolution":
-        """The same terms and smoothness, fitted to more rows."""
-        fresh = _constant_fits(y, weight, self.loss, deadline)
-        fits = parallel_map(lambda k: fresh[k].continue_from(self.fits[k], X), range(len(fresh)))
+    def refitted(self, rows: Rows, deadline: Deadline) -> "AnovaSolution":
+        """The same terms and smoothness, fitted to more rows, in blocks of `REFIT_ROWS`."""
+        fits = []
+        for k, fit in enumerate(self.fits):
+            targets = partial(_against_the_rest, k) if len(self.fits) > 1 else np.asarray
+            fits.append(Refit(fit, rows, targets, deadline))
+            fits[-1].finish()
         return AnovaSolution(self.loss, fits)
+
+
+def _against_the_rest(label: int, y: Array) -> Array:
+    return np.where(y == label, 1.0, -1.0)
 
 
 def solve_anova(
@@ -68,12 +79,11 @@ def solve_anova(
     return AnovaSolution(loss, parallel_map(lambda fit: _select(fit, columns), fits))
 
 
-def _constant_fits(y: Array, weight: Array, loss: Loss, deadline: Deadline) -> list[AnovaFit]:
-    # Evidence counts rows, so weights that add up to less than the rows are taken as relative.
-    weight = weight * max(1.0, len(y) / weight.sum())
+def _constant_fits(y: Array, weight: Array, loss: Loss, deadline: Deadline) -> list[Learner]:
+    weight = weight * counting_unit(len(y), weight.sum())
     if isinstance(loss, OneVersusRest):
-        return [AnovaFit(signs, weight, loss.loss, deadline) for signs in loss.signs(y).T.copy()]
-    return [AnovaFit(y, weight, loss, deadline)]
+        return [Learner(signs, weight, loss.loss, deadline) for signs in loss.signs(y).T.copy()]
+    return [Learner(y, weight, loss, deadline)]
 
 
 class _Columns:
@@ -103,11 +113,11 @@ class _Columns:
         )
         return np.stack([features.astype(np.float32) for features in each], axis=1)
 
-    def evidence(self, fit: AnovaFit, parents: Array, columns: Array) -> Array:
+    def evidence(self, fit: Learner, parents: Array, columns: Array) -> Array:
         return evidence_for_products(parents, columns, *(d[self.rows] for d in fit.derivatives()))
 
 
-def _select(fit: AnovaFit, columns: _Columns) -> AnovaFit:
+def _select(fit: Learner, columns: _Columns) -> AnovaFit:
     options, used = columns.options, columns.varying
     if len(used) > MOST_COLUMNS:
         features = columns.features(used)
@@ -136,7 +146,7 @@ def _select(fit: AnovaFit, columns: _Columns) -> AnovaFit:
 
 
 def _offers(
-    fit: AnovaFit, columns: _Columns, free: list[int], order: int, tried: set[tuple[int, ...]]
+    fit: Learner, columns: _Columns, free: list[int], order: int, tried: set[tuple[int, ...]]
 ) -> list[Effect]:
     """The best new terms of this order. Any two columns may pair; a triple extends a kept pair."""
     features = parents = columns.features(free)
@@ -160,13 +170,13 @@ def _offers(
     return [Effect([columns.by_order[order][j] for j in key], price) for key in found]
 
 
-def _as_terms(fits: Sequence[AnovaFit], weight: Array) -> Terms:
+def _as_terms(fits: Sequence[AnovaFit]) -> Terms:
     """One set of tables for all the fits, with each centred exactly on the rows."""
     tables: dict[tuple[int, ...], tuple[Effect, Array]] = {}
     intercept = np.array([fit.intercept for fit in fits])
     for k, fit in enumerate(fits):
         for effect in fit.effects:
-            mean = np.average(effect.at_rows(effect.theta), weights=weight)
+            mean = effect.mass @ effect.theta
             blank = effect, np.zeros((2, len(effect.theta), len(fits)))
             table = tables.setdefault(effect.columns, blank)[1]
             table[:, :, k] = effect.theta - mean, np.sqrt(effect.variance)
@@ -175,6 +185,6 @@ def _as_terms(fits: Sequence[AnovaFit], weight: Array) -> Terms:
     terms, classes = [], (len(fits),) * (len(fits) > 1)
     for columns in sorted(tables, key=lambda columns: (len(columns), columns)):
         effect, table = tables[columns]
-        axes = tuple(margin.axis for margin in effect.margins)
-        terms.append(Term(axes, *table.reshape(2, *(axis.size for axis in axes), *classes)))
+        shape = 2, *(axis.size for axis in effect.axes), *classes
+        terms.append(Term(effect.axes, *table.reshape(shape)))
     return Terms(tuple(terms), intercept if classes else float(intercept[0]))

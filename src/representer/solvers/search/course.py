@@ -1,17 +1,19 @@
 """The rows on which recipes are compared, and how a fit to them is judged."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.kernels import Radial, Warp
 from representer.losses import Loss, Squared
 from representer.losses.offset import with_offset
 from representer.rows import MemoryRows
+from representer.rows.base import Rows
 from representer.solvers.anova import AnovaOptions, AnovaSolution, solve_anova
+from representer.solvers.dual_family import Labelled
 from representer.solvers.leave_one_out import left_out_loss
 from representer.solvers.state import State
 from representer.solvers.watch import Deadline
@@ -34,8 +36,11 @@ class Part:
     values: Array
 
     @property
-    def data(self) -> tuple[Array, Array, Array]:
+    def data(self) -> Labelled:
         return self.X, self.y, self.weight
+
+    def of_values(self) -> Labelled:
+        return self.values, self.y, self.weight
 
     @cached_property
     def ranks(self) -> Warp:
@@ -45,6 +50,10 @@ class Part:
         """What is left for a function that is added to `effects`."""
         loss, y = with_offset(loss, self.y, effects(self.values))
         return loss, replace(self, y=y)
+
+
+# Makes rows to refit on, given what to take from a part of them, and the rows in a block.
+Source = Callable[[Callable[[Part], Labelled], int], Rows]
 
 
 @dataclass(frozen=True)
@@ -74,9 +83,9 @@ class Course:
         """Whether what is learnt from `lead` is judged on other rows alone."""
         return len(self.folds) == 1 and self.folds[0][1] is not None
 
-    def rows(self) -> list[MemoryRows]:
+    def rows(self, name: str) -> list[MemoryRows]:
         return [
-            MemoryRows(*part.data, validation=None if held is None else held.data)
+            MemoryRows(*part.data, validation=None if held is None else held.data).named(name)
             for part, held in self.folds
         ]
 

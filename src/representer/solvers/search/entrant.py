@@ -11,14 +11,16 @@ from representer._types import Array
 from representer.expansion import Expansion
 from representer.kernels import Metric, Radial
 from representer.losses import Loss
-from representer.rows import MemoryRows, Rows
+from representer.rows import MemoryRows
+from representer.rows.base import BLOCK_ROWS
+from representer.solvers.anova import REFIT_ROWS
 from representer.solvers.basis import Basis
 from representer.solvers.greedy import Growth, block_size
 from representer.solvers.ivm import state_of
 from representer.solvers.lbfgs import constant_fit, converge
 from representer.solvers.path import LAM_STEP, PRICE_OF_A_DECADE, Stage
-from representer.solvers.refine import Plan, refine, replenished, steps_for
-from representer.solvers.search.course import Course, Part
+from representer.solvers.refine import Plan, refine, steps_for
+from representer.solvers.search.course import Course, Part, Source
 from representer.solvers.search.recipes import Recipe
 from representer.solvers.state import State
 from representer.solvers.watch import Deadline
@@ -50,7 +52,7 @@ class Entrant:
         if recipe.metric and not recipe.moves:
             scale, course = _learnt_scale(recipe, course), course.spending(course.lead.X.shape[1])
         kernel = recipe.start(course.lead, scale)
-        folds = course.rows()
+        folds = course.rows(repr(recipe))
         basis = Basis.empty(folds[0], kernel, most_points)
         states = [constant_fit(rows, course.loss, _FIRST_LAM, basis) for rows in folds]
         return cls(recipe, course, states, ())._recording(states, course.judge(states))
@@ -79,15 +81,17 @@ class Entrant:
         return self._recording(*self._best_lam(states))
 
     def refitted(
-        self, rows: Part, loss: Loss, deadline: Deadline, n_points: int | None = None
+        self, source: Source, loss: Loss, deadline: Deadline, n_points: int | None = None
     ) -> tuple[Terms | None, Expansion]:
         """Its main effects and expansion on more rows. With `n_points`, the points change too."""
         terms, seed = None, self.course.seed
         if effects := self.course.effects:
-            terms = effects.refitted(rows.values, rows.y, rows.weight, deadline).terms()
-            loss, rows = rows.after(terms, loss)
-        start, table = self.states[0].expansion(), MemoryRows(*rows.data)
-        state = state_of(table, start, loss, self.lam, n_points or 0)
+            terms = effects.refitted(source(Part.of_values, REFIT_ROWS), deadline).terms()
+            rows = source(lambda part: part.after(terms, loss)[1].data, BLOCK_ROWS)
+        else:
+            rows = source(lambda part: part.data, BLOCK_ROWS)
+        start = self.states[0].expansion()
+        state = state_of(rows, start, self.course.loss, self.lam, n_points or 0)
         if n_points:
             state = (_moved if self.recipe.moves else _grown)(state, n_points, seed, deadline)
         return terms, converge(state, seed, deadline, _STEP_TOL / 10)[0].expansion()
@@ -111,7 +115,7 @@ class Entrant:
                 if course.deadline.passed():
                     break
                 moved, loss = fitted(best, factor)
-                if not loss - price * math.log10(factor) < lowest * (1 - _WORTH_A_STEP):
+                if not loss - price * min(math.log10(factor), 0) < lowest * (1 - _WORTH_A_STEP):
                     break
                 best, lowest = moved, loss
             if best is not first[0]:
@@ -129,14 +133,11 @@ def _grown(state: State, n_points: int, seed: int, deadline: Deadline) -> State:
 
 
 def _moved(state: State, n_points: int, seed: int, deadline: Deadline) -> State:
-    plan = Plan(state.lam, steps_for(state.rows.n_rows), seed + n_points, deadline)
-    f = _refined(state.expansion(), state.rows, state.loss, n_points, plan)
+    plan = Plan(
+        state.lam, steps_for(state.rows.n_rows), seed + n_points, deadline, n_points=n_points
+    )
+    f = refine(state.expansion(), state.rows, state.loss, plan)
     return state_of(state.rows, f, state.loss, state.lam)
-
-
-def _refined(f: Expansion, rows: Rows, loss: Loss, n_points: int, plan: Plan) -> Expansion:
-    block = rows.take(np.arange(rows.n_rows))
-    return refine(replenished(f, block, loss, n_points, plan.seed), block, loss, plan)
 
 
 def _learnt_scale(recipe: Recipe, course: Course) -> Array:
@@ -146,7 +147,7 @@ def _learnt_scale(recipe: Recipe, course: Course) -> Array:
     rows = MemoryRows(X, lead.y, lead.weight)
     basis = Basis.empty(rows, Radial(recipe.width / (total_variance(X, lead.weight) or 1.0)), 0)
     start = constant_fit(rows, loss, _FIRST_LAM, basis).expansion()
-    plan = Plan(_SCOUT_LAM, _SCOUT_STEPS, course.seed, course.deadline)
-    metric = _refined(start, rows, loss, _SCOUTS, plan).kernel
+    plan = Plan(_SCOUT_LAM, _SCOUT_STEPS, course.seed, course.deadline, n_points=_SCOUTS)
+    metric = refine(start, rows, loss, plan).kernel
     assert isinstance(metric, Metric)
     return np.abs(metric.matrix)

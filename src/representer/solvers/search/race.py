@@ -54,6 +54,8 @@ def race(course: Course, categorical: frozenset[int], most_points: int) -> Entra
             if (n_points <= _FREE_POINTS and not entrant.recipe.moves)
             or (entrant in leaders and prices.may_repay(entrant, last, n_points))
         ]
+        if n_points > _CHEAP_POINTS:
+            field = [e for e in field if not any(_outruns(other, e) for other in field)]
         if not field or course.deadline.passed():
             break
         field = parallel_map(lambda entrant: entrant.advanced(n_points), field)  # noqa: B023
@@ -105,6 +107,10 @@ def _laps(most_points: int) -> list[int]:
 def _hope(entrant: Entrant, laps_left: int) -> float:
     """Its loss in the end, if every lap gains what the last one did."""
     return entrant.loss - max(entrant.gain, 0) * laps_left
+
+
+def _outruns(entrant: Entrant, other: Entrant) -> bool:
+    return entrant.loss < other.loss and entrant.gain > other.gain
 
 
 def _leaders(field: Sequence[Entrant], with_runner_up: bool) -> list[Entrant]:

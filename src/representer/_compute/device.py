@@ -1,0 +1,84 @@
+"""Where kernel blocks are made and multiplied: by compiled loops here, or by array code on a GPU.
+
+The array code keeps to the array API standard, so any library that follows it can stand in.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from representer._types import Array
+from representer.errors import RepresenterError, missing_extra
+
+# Kernel entries made at a time: enough to fill a GPU, in some hundreds of MB.
+TILE_ENTRIES = 2**23
+
+
+@dataclass(frozen=True)
+class Device:
+    xp: Any  # The array namespace.
+    place: Any = None  # Its device, if not its default.
+    memory: int = 2**30
+
+    def put(self, array: Array) -> Any:
+        return self.xp.asarray(np.ascontiguousarray(array), **self._where)
+
+    def get(self, array: Any) -> Array:
+        if hasattr(array, "get"):  # CuPy's way to the host.
+            return array.get()
+        return np.from_dlpack(self.xp.asarray(array, device=self.xp.asarray(0).device)).copy()
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+        return self.xp.empty(shape, dtype=getattr(self.xp, np.dtype(dtype).name), **self._where)
+
+    def times(self, K: Any, V: Array) -> Array:
+        """K V, summed in float64."""
+        return self.get(self.xp.astype(K, self.xp.float64, copy=False) @ self.put(V))
+
+    def squared_distances(self, X: Array, Z: Array) -> tuple[Any, Any]:
+        """Between centred rows; and the sum of their squared norms, which scales the error."""
+        xp, left, right = self.xp, self.put(X), self.put(Z)
+        norms = xp.sum(left * left, axis=1)[:, None] + xp.sum(right * right, axis=1)[None, :]
+        return norms - 2.0 * (left @ right.T), norms
+
+    @property
+    def _where(self) -> dict[str, Any]:
+        return {} if self.place is None else {"device": self.place}
+
+
+_current: ContextVar[Device | None] = ContextVar("device", default=None)
+
+
+def current() -> Device | None:
+    return _current.get()
+
+
+@contextmanager
+def on_device(name: str | None) -> Iterator[None]:
+    """Work on "cpu" or "cuda" inside the block. None keeps the choice of an enclosing block."""
+    if name not in (None, "cpu", "cuda"):
+        raise RepresenterError(f'The device must be "cpu" or "cuda", not {name!r}.')
+    token = _current.set(current() if name is None else _cuda() if name == "cuda" else None)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def _cuda() -> Device:
+    try:
+        import cupy
+    except ImportError:
+        raise missing_extra('The device "cuda"', "CuPy", "cuda") from None
+    try:
+        free, _ = cupy.cuda.runtime.memGetInfo()
+    except RuntimeError as error:
+        raise RepresenterError(
+            f'The device "cuda" needs an NVIDIA GPU, and none was found ({error}). Use "cpu".'
+        ) from None
+    return Device(cupy, None, free + cupy.get_default_memory_pool().free_bytes())

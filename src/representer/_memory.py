@@ -1,0 +1,63 @@
+"""How much memory there is, and how much of it a job may use."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+
+from representer.errors import RepresenterError
+
+# What a fit takes besides its caches: the libraries, a sample of the rows, and the solver's state.
+RESERVED = 650 * 10**6
+# Assumed where the system does not say.
+_USUAL_MEMORY = 8 * 2**30
+_GROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
+
+_budget: ContextVar[int | None] = ContextVar("budget", default=None)
+
+
+def budget() -> int:
+    """The bytes that were allowed, or else half of the machine's."""
+    return _budget.get() or machine_memory() // 2
+
+
+def spare() -> int:
+    return max(0, budget() - RESERVED)
+
+
+@contextmanager
+def within(size: int | str | None) -> Iterator[None]:
+    """Allow this many bytes, or such as "1GB", inside the block."""
+    token = _budget.set(_budget.get() if size is None else _in_bytes(size))
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
+
+@cache
+def machine_memory() -> int:
+    """The least of the physical memory and a container's limit."""
+    limits = []
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    for path in _GROUP_LIMITS:
+        with suppress(ValueError, OSError):
+            limits.append(int(Path(path).read_text()))
+    return min(limits, default=_USUAL_MEMORY)
+
+
+def _in_bytes(size: int | str) -> int:
+    n_bytes = size if isinstance(size, int | float) and not isinstance(size, bool) else 0
+    if isinstance(size, str) and (found := _SIZE.fullmatch(size)):
+        unit = (1024 if found[3] else 1000) ** ("kmgt".index(found[2].lower()) + 1)
+        n_bytes = float(found[1]) * unit
+    if not 1 <= n_bytes < 2**80:
+        raise RepresenterError(
+            f'The memory must be a size, such as "1GB" or "800MB", not {size!r}.'
+        )
+    return int(n_bytes)

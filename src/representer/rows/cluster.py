@@ -1,0 +1,152 @@
+"""Records on the workers of a Dask cluster.
+
+Parts are plain persisted tasks. If a worker is lost, the scheduler makes its parts again.
+"""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from representer import _memory
+from representer._compute.threads import spans, usable_cores, using
+from representer._types import Array
+from representer.errors import RepresenterError, missing_extra
+from representer.rows.base import Result
+from representer.rows.stores import PART_ROWS, Store, Task
+
+# A function, and Dask's promises of its arguments.
+Job = tuple[Callable[..., Any], tuple[Any, ...]]
+
+_CONNECTING_SECONDS, _WAITING_SECONDS = 5, 30
+# The share of a worker's memory that it may fill with caches, and with the reserve beside them.
+_WORKER_SHARE = 0.5
+# Parts whose results are fetched at a time.
+_GATHERED = 64
+
+
+def current_client() -> Any:
+    """The client that the user has opened, if any."""
+    if distributed := sys.modules.get("distributed"):
+        with suppress(ValueError):
+            return distributed.get_client()
+    return None
+
+
+@contextmanager
+def connected(cluster: Any, n_workers: int | None = None) -> Iterator[Any]:
+    """A client for "local", an address or a cluster. One that is given is left open."""
+    try:
+        import distributed
+    except ImportError:
+        raise missing_extra("A cluster", "Dask", "dask") from None
+    if isinstance(cluster, distributed.Client):
+        yield _with_workers(cluster)
+    elif cluster == "local":
+        count = n_workers if n_workers and n_workers > 0 else usable_cores()
+        options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+        with (
+            distributed.LocalCluster(n_workers=count, threads_per_worker=1, **options) as local,
+            distributed.Client(local, set_as_default=False) as client,
+        ):
+            yield client
+    else:
+        try:
+            client = distributed.Client(cluster, timeout=_CONNECTING_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError):
+            raise RepresenterError(
+                f"No Dask scheduler answered at {cluster!r} within {_CONNECTING_SECONDS} seconds. "
+                'Give an address such as tcp://127.0.0.1:8786, or "local".'
+            ) from None
+        with client:
+            yield _with_workers(client)
+
+
+def _with_workers(client: Any) -> Any:
+    try:
+        client.wait_for_workers(1, _WAITING_SECONDS)
+    except TimeoutError:
+        raise RepresenterError("The cluster has no workers. Start some with: dask worker") from None
+    return client
+
+
+def results_of(client: Any, jobs: Sequence[Job]) -> Iterator[Any]:
+    """Each job's result, in order."""
+    return _gathered(client, client.compute(list(map(_promised, jobs))))
+
+
+def _promised(job: Job) -> Any:
+    import dask
+
+    return dask.delayed(job[0], traverse=False)(*job[1])
+
+
+class ClusterStore(Store):
+    def __init__(self, client: Any, records: Any) -> None:
+        """From a Dask array."""
+        self._client, (self.n_rows, self.width) = client, records.shape
+        parts = records.rechunk((PART_ROWS, -1), method="tasks").to_delayed().ravel().tolist()
+        self._parts = client.compute(parts)
+        for _ in _gathered(client, client.map(len, self._parts)):
+            pass  # An error in reading is raised here, and not in the first pass.
+
+    @classmethod
+    def of_jobs(
+        cls, client: Any, jobs: Sequence[Job], lengths: Sequence[int], width: int
+    ) -> "ClusterStore":
+        import dask.array as da
+
+        arrays = [
+            da.from_delayed(_promised(job), (length, width), float)
+            for job, length in zip(jobs, lengths, strict=True)
+            if length
+        ]
+        return cls(client, da.concatenate(arrays))
+
+    def map(self, task: Task[Result]) -> Iterator[Result]:
+        import cloudpickle
+
+        # The task goes out once, and the workers pass it among themselves.
+        shared = self._client.submit(bytes, cloudpickle.dumps(task), pure=False)
+        firsts = range(0, self.n_rows, PART_ROWS)
+        return _gathered(self._client, self._client.map(_run, firsts, self._parts, task=shared))
+
+    def take(self, ids: Array) -> Array:
+        records, homes = np.empty((len(ids), self.width)), ids // PART_ROWS
+        wanted = {home: np.flatnonzero(homes == home) for home in np.unique(homes).tolist()}
+        parts = [self._parts[home] for home in wanted]
+        rows = [ids[places] % PART_ROWS for places in wanted.values()]
+        found = _gathered(self._client, self._client.map(np.take, parts, rows, axis=0, pure=False))
+        for places, part in zip(wanted.values(), found, strict=True):
+            records[places] = part
+        return records
+
+    def close(self, cleanup: Callable[[], None]) -> None:
+        self._parts = []
+        with suppress(OSError):
+            self._client.run(cleanup, on_error="ignore")
+
+
+def _run(first: int, part: Array, task: bytes) -> Any:
+    import cloudpickle
+    from distributed import get_worker
+
+    limit = get_worker().memory_manager.memory_limit or _memory.machine_memory()
+    with using(1), _memory.within(int(_WORKER_SHARE * limit)):
+        return cloudpickle.loads(task)(first, part)
+
+
+def _gathered(client: Any, futures: list[Any]) -> Iterator[Any]:
+    from distributed import KilledWorker
+
+    try:
+        for batch in spans(len(futures), _GATHERED):
+            yield from client.gather(futures[batch])
+    except KilledWorker:
+        raise RepresenterError(
+            "The same part of the table killed several workers. Give them more memory, "
+            "or save the table in smaller parts."
+        ) from None

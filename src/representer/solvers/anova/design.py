@@ -1,0 +1,46 @@
+"""Where some rows fall in a term's table."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from representer._types import Array
+from representer.terms import Axis, Place
+
+
+class Design(NamedTuple):
+    """The slots that each row touches, and its shares in them: both (entries, rows)."""
+
+    slots: Array
+    shares: Array
+    size: int  # Of the flattened table.
+
+    @classmethod
+    def of(cls, axes: Sequence[Axis], places: Sequence[Place]) -> "Design":
+        slots, shares, size = np.zeros((1, 1), np.intp), np.ones((1, len(places[0][0]))), 1
+        for axis, (slot, share) in zip(axes, places, strict=True):
+            slots, size = slots * axis.size + slot, size * axis.size
+            if share is not None:
+                slots = np.vstack([slots, slots + (share > 0)])
+                shares = np.vstack([shares * (1 - share), shares * share])
+        return cls(slots.astype(np.uint32), shares, size)
+
+    def at_rows(self, theta: Array) -> Array:
+        return (theta[self.slots] * self.shares).sum(axis=0)
+
+    def totals(self, by_row: Array) -> Array:
+        return np.bincount(self.slots.ravel(), (self.shares * by_row).ravel(), self.size)
+
+
+class Sheet(NamedTuple):
+    """Some rows, with the design of each term and the present scores."""
+
+    designs: Sequence[Design]
+    y: Array
+    weight: Array
+    scores: Array
+
+    def scores_of(self, intercept: float, tables: Sequence[Array]) -> Array:
+        terms = (design.at_rows(table) for design, table in zip(self.designs, tables, strict=True))
+        return sum(terms, np.full(len(self.y), intercept))

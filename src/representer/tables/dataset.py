@@ -1,0 +1,138 @@
+"""A table as pieces that can each be read on their own, here or on a worker, and more than once."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from representer._types import is_dask
+from representer.tables.folders import as_part, parts_of
+from representer.tables.frames import FRAME_NAME, parquet_layout
+from representer.tables.options import Options
+from representer.tables.reading import BATCH_ROWS, batches_of, read_table, recognise
+from representer.tables.sources import open_source
+from representer.tables.table import Table, printable
+
+# The bytes of a cell in a text file, and how much smaller compression makes them: both roughly.
+_CELL_BYTES, _PACKING = 5, 4
+# Rows that are not counted yet are numbered from a multiple of this, for each file.
+_UNCOUNTED = 2**40
+
+
+@dataclass(frozen=True)
+class Piece:
+    read: Callable[..., Iterator[Table]]
+    n_rows: int | None  # If it is known without reading.
+    n_cells: float
+    inputs: tuple[Any, ...] = ()  # Dask's promises of the arguments of `read`.
+
+    def computed_inputs(self) -> list[Any]:
+        return [promise.compute() for promise in self.inputs]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    pieces: Sequence[Piece]
+
+    @classmethod
+    def of(
+        cls, source: Any, expected: Sequence[str], reading: Mapping[str, Any], client: Any = None
+    ) -> "Dataset":
+        """A Dask frame is counted and read through `client`, if there is one."""
+        options = Options.check(reading)
+        if is_dask(source):
+            return cls(FRAME_NAME, _of_partitions(source, options, client))
+        if not can_be_reread(source):
+            table = read_table(source, expected, **reading)
+            return cls(table.name, _of_table(table))
+        path, files = Path(source).expanduser().absolute(), parts_of(source)
+        folder = path if files else None
+        each = (_of_file(file, folder, expected, options) for file in parts_of(folder) or [path])
+        return cls(printable(path.name), [piece for pieces in each for piece in pieces])
+
+    @property
+    def n_cells(self) -> float:
+        return sum(piece.n_cells for piece in self.pieces)
+
+    @property
+    def n_rows(self) -> int | None:
+        counts = [piece.n_rows for piece in self.pieces if piece.n_rows is not None]
+        return sum(counts) if len(counts) == len(self.pieces) else None
+
+    @property
+    def starts(self) -> list[int]:
+        """A number for each piece's first row, so that no two rows share one."""
+        counts = [_UNCOUNTED if piece.n_rows is None else piece.n_rows for piece in self.pieces]
+        return np.cumsum([0, *counts[:-1]]).tolist()
+
+
+def can_be_reread(source: Any) -> bool:
+    """Whether it is a file or a folder, and not a pipe or a table."""
+    if not isinstance(source, str | os.PathLike) or source == "-":
+        return False
+    return (path := Path(source).expanduser()).is_file() or path.is_dir()
+
+
+def _of_file(
+    file: Path, folder: Path | None, expected: Sequence[str], options: Options
+) -> list[Piece]:
+    read = partial(_file_batches, file, folder, expected, options)
+    with open_source(file) as source:
+        if source.path is None or (options.format or recognise(source, options)) != "parquet":
+            return [
+                Piece(
+                    read, None, file.stat().st_size / _CELL_BYTES * (1 if source.path else _PACKING)
+                )
+            ]
+        counts, width = parquet_layout(source)
+    pieces, first = [], 0
+    for last in range(1, len(counts) + 1):
+        if (n_rows := sum(counts[first:last])) >= BATCH_ROWS or last == len(counts):
+            pieces.append(Piece(partial(read, range(first, last)), n_rows, n_rows * width))
+            first = last
+    return pieces
+
+
+def _file_batches(
+    file: Path,
+    folder: Path | None,
+    expected: Sequence[str],
+    options: Options,
+    groups: range | None = None,
+) -> Iterator[Table]:
+    label = partial(as_part, file=file, folder=folder) if folder else None
+    return batches_of(file, expected, False, options, groups, label)
+
+
+def _of_table(table: Table) -> list[Piece]:
+    starts = range(0, table.n_rows, BATCH_ROWS)
+    parts = (table.take(np.arange(i, min(i + BATCH_ROWS, table.n_rows))) for i in starts)
+    return [
+        Piece(
+            partial(iter, [replace(part, parent=None)]),
+            part.n_rows,
+            part.n_rows * len(part.columns),
+        )
+        for part in parts
+    ]
+
+
+def _of_partitions(frame: Any, options: Options, client: Any) -> list[Piece]:
+    counts = frame.map_partitions(len).compute(scheduler=client).tolist()
+    firsts = np.cumsum([1, *counts]).tolist()
+    return [
+        Piece(
+            partial(_partition_batches, first, options), count, count * len(frame.columns), (part,)
+        )
+        for part, first, count in zip(frame.to_delayed(), firsts, counts, strict=False)
+    ]
+
+
+def _partition_batches(first: int, options: Options, frame: Any) -> Iterator[Table]:
+    for table in batches_of(frame, (), False, options):
+        yield replace(table, row_numbers=table.row_numbers + (first - 1))

@@ -1,0 +1,92 @@
+"""A table that is saved as a folder of parts, as Spark, Dask and Arrow save one."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+
+from representer.errors import TableError
+from representer.tables._arrow import literal
+from representer.tables.habits import Habits
+from representer.tables.table import Table, printable, quote, quote_all
+
+# The value in a folder's name that stands for a gap.
+_GAP = "__HIVE_DEFAULT_PARTITION__"
+
+
+def parts_of(source: Any) -> list[Path] | None:
+    """A folder's files, with 2 before 10. Names that start with . or _ are not data."""
+    if (
+        not isinstance(source, str | os.PathLike)
+        or not (folder := Path(source).expanduser()).is_dir()
+    ):
+        return None
+    found = [
+        file
+        for file in folder.rglob("*")
+        if not file.is_dir() and not any(name[0] in "._" for name in file.relative_to(folder).parts)
+    ]
+    if not found:
+        raise TableError(f"{printable(str(folder))} is a folder with no files. Name a table.")
+    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(30), str(file)))
+
+
+def as_part(table: Table, file: Path, folder: Any) -> Table:
+    """Named by its place in the folder, and with a column for each folder such as `year=2024`."""
+    folder = Path(folder).expanduser()
+    place, data = file.relative_to(folder), table.data
+    for column, mark, value in (unquote(name).partition("=") for name in place.parts[:-1]):
+        if mark and column not in table.columns:
+            data = data.append_column(
+                column, pa.repeat(literal(value.replace(_GAP, "")), len(data))
+            )
+    return replace(table, name=printable(f"{folder.name}/{place.as_posix()}"), data=data)
+
+
+def joined(tables: Sequence[Table], name: str) -> Table:
+    """One below another. Each row still knows its own file."""
+    first, *others = [table for table in tables if table.n_rows] or tables[:1]
+    schema = first.data.schema
+    for other in others:
+        schema = _unified(schema, first, other)
+    tables = [first, *others]
+    data = [table.data.select(first.columns).cast(schema, safe=False) for table in tables]
+    files = [np.full(t.n_rows, t.name, object) if t.files is None else t.files for t in tables]
+    return replace(
+        first,
+        name=name,
+        data=pa.concat_tables(data),
+        row_numbers=np.concatenate([table.row_numbers for table in tables]),
+        files=np.concatenate(files),
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        parent=None,
+        habits=Habits(),
+    )
+
+
+def _unified(schema: pa.Schema, first: Table, other: Table) -> pa.Schema:
+    theirs, ours = (table.file_of(0) for table in (other, first))
+    for has, lacks, table, rest in ((theirs, ours, other, first), (ours, theirs, first, other)):
+        if extra := [column for column in table.columns if column not in rest.columns]:
+            raise TableError(
+                f"{has} has the column {quote_all(extra)}, and {lacks} does not. "
+                "Every part needs the same columns."
+            )
+    fields = []
+    for field in schema:
+        own = other.data.schema.field(field.name)
+        try:
+            pair = pa.schema([field]), pa.schema([own])
+            fields.append(pa.unify_schemas(pair, promote_options="permissive").field(0))
+        except pa.ArrowException:
+            raise TableError(
+                f"{theirs}, column {quote(field.name)}: its type is {own.type}, but in {ours} "
+                f"it is {field.type}. Save every part with the same types."
+            ) from None
+    return pa.schema(fields)

@@ -101,7 +101,7 @@ def on_workers() -> list[dict[str, str]]:
 
 
 def _fit_on(n_workers: int) -> tuple[float, list[tuple[int, float]]]:
-    """Each worker has 2 GB, as on a large table, where few kernel blocks can be kept."""
+    """The workers share 4 GB, so that two can keep no more kernel blocks than one."""
     passes, original = [], ClusterStore.map
 
     def counted(store: ClusterStore, task):
@@ -116,7 +116,7 @@ def _fit_on(n_workers: int) -> tuple[float, list[tuple[int, float]]]:
     ivm = rp.ImportVectorClassifier(lam=0.1, max_points=_POINTS, stop=None, n_jobs=n_workers)
     with (
         LocalCluster(
-            n_workers=n_workers, threads_per_worker=1, memory_limit="2GB", **options
+            n_workers=n_workers, threads_per_worker=1, memory_limit=4e9 / n_workers, **options
         ) as own,
         Client(own),
     ):

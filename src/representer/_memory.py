@@ -11,7 +11,7 @@ from pathlib import Path
 from representer.errors import RepresenterError
 
 # What a fit takes besides its caches: the libraries, a sample of the rows, and the solver's state.
-RESERVED = 650 * 10**6
+RESERVED = 800 * 10**6
 # Assumed where the system does not say.
 _USUAL_MEMORY = 8 * 2**30
 _GROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
@@ -22,7 +22,7 @@ _budget: ContextVar[int | None] = ContextVar("budget", default=None)
 
 def budget() -> int:
     """The bytes that were allowed, or else half of the machine's."""
-    return _budget.get() or machine_memory() // 2
+    return _budget.get() or max(machine_memory() // 2, RESERVED + RESERVED // 4)
 
 
 def spare() -> int:

@@ -25,12 +25,12 @@ main()
 
 def test_a_killed_command_resumes_and_ends_with_the_same_model(tmp_path):
     loans(800).to_csv(tmp_path / "t.csv", index=False)
-    flags = shlex.split("fit t.csv --target outcome -o m --memory 1MB --checkpoint c")
+    flags = shlex.split("fit t.csv --target outcome -o m --memory 1kB --checkpoint c")
     assert subprocess.run([sys.executable, "-c", KILLED, *flags], cwd=tmp_path).returncode == -9
     assert sorted(path.name for path in tmp_path.iterdir()) == ["c", "t.csv"]
     subprocess.run([sys.executable, "-m", "representer", *flags], cwd=tmp_path, check=True)
     assert not (tmp_path / "c").exists()
-    expected = rp.fit(tmp_path / "t.csv", "outcome", memory="1MB").predict_proba(loans(99))
+    expected = rp.fit(tmp_path / "t.csv", "outcome", memory="1kB").predict_proba(loans(99))
     assert_array_equal(rp.load(tmp_path / "m").predict_proba(loans(99)), expected)
 
 

@@ -26,7 +26,7 @@ def test_memory_stream_and_cluster_give_the_same_model(client, table, save_parts
     folder, rows = save_parts(table[:30_000], table[30_000:]), table[:2000]
     expected = rp.fit(table, "y", merge=False, max_points=16)
     ways = [
-        (folder, {"memory": "1MB"}),
+        (folder, {"memory": "1kB"}),
         (folder, {"cluster": client.scheduler.address}),
         (dd.from_pandas(table, npartitions=3), {"cluster": client}),
     ]

@@ -16,7 +16,7 @@ from representer.rows.cache import Cache
 from tests.samples import classes, loans
 
 # Less than the reserve, so nothing is cached.
-TIGHT = "1MB"
+TIGHT = "1kB"
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from representer import _memory
 from representer._compute.matrices import hash_rows
 from representer._types import Array
 from representer.model.preparing import Prepared
@@ -46,7 +47,8 @@ class Census:
             return tuple(way(a, b) for way, a, b in zip(ways, first, second, strict=True))
 
         rows = StoredRows(store, lambda records: (records, records[:, -3], records[:, -2]))
-        counts, weights, words, low, high, gaps = rows.reduce(of_block, merge)
+        with _memory.within(1):  # There is no second pass to cache anything for.
+            counts, weights, words, low, high, gaps = rows.reduce(of_block, merge)
         bounds = np.array([low, high, np.where(gaps, np.nan, low)])
         return cls(
             int(counts[0]),

@@ -121,7 +121,10 @@ class Examples:
         return self._part(1 - held), self._part(held)
 
     def _part(self, share: Array) -> "Examples":
-        part = Examples(*(getattr(self, field.name)[share > 0] for field in fields(self)))
+        columns = [getattr(self, field.name) for field in fields(self)]
+        taken = {id(column): column for column in columns}  # X may be `values`: copy it once.
+        taken = {key: column[share > 0] for key, column in taken.items()}
+        part = Examples(*(taken[id(column)] for column in columns))
         count = np.round(part.count * share[share > 0])
         group = np.unique(part.group, return_inverse=True)[1]
         return replace(part, weight=part.weight / part.count * count, count=count, group=group)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from representer import _memory
 from representer._compute import device
@@ -53,7 +54,8 @@ def opened(source: Any, how: Opening) -> Iterator[Opened]:
         raise TableError("A Dask array has no column names. Give a Dask data frame.")
     is_spread = how.cluster is not None or is_dask(source)
     dataset = Dataset.of(source, [how.target], how.reading) if can_be_reread(source) else None
-    fits = dataset is None or dataset.n_cells * _BYTES_PER_CELL <= _memory.spare()
+    room = max(_memory.spare(), _memory.budget() // 5)  # A small table is no worse than a sample.
+    fits = dataset is None or dataset.n_cells * _BYTES_PER_CELL <= room
     if fits and how.merge and not is_spread:
         yield Opened(read_table(source, [how.target], **how.reading))
         return
@@ -105,7 +107,9 @@ class _Reader:
             jobs = [(partial(_records, recorder, piece.read), piece.inputs) for piece in pieces]
             return ClusterStore.of_jobs(self.client, jobs, self.lengths, recorder.width)
         batches = (batch for piece in pieces for batch in piece.read(*piece.computed_inputs()))
-        return self.local_store(map(recorder, batches))
+        store = self.local_store(map(recorder, batches))
+        pa.default_memory_pool().release_unused()
+        return store
 
 
 def _draw(drawing: Drawing, read: Read, start: int, *inputs: Any) -> tuple[Draw | None, int]:

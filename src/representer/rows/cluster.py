@@ -22,8 +22,8 @@ from representer.rows.stores import PART_ROWS, Store, Task
 Job = tuple[Callable[..., Any], tuple[Any, ...]]
 
 _CONNECTING_SECONDS, _WAITING_SECONDS = 5, 30
-# The share of a worker's memory that it may fill with caches, and with the reserve beside them.
-_WORKER_SHARE = 0.5
+# The share of a worker's memory that it may fill with caches. Dask needs the rest for the parts.
+_WORKER_SHARE = 0.25
 # Parts whose results are fetched at a time.
 _GATHERED = 64
 
@@ -135,7 +135,7 @@ def _run(first: int, part: Array, task: bytes) -> Any:
     from distributed import get_worker
 
     limit = get_worker().memory_manager.memory_limit or _memory.machine_memory()
-    with using(1), _memory.within(int(_WORKER_SHARE * limit)):
+    with using(1), _memory.within(_memory.RESERVED + int(_WORKER_SHARE * limit)):
         return cloudpickle.loads(task)(first, part)
 
 

@@ -21,7 +21,7 @@ from representer.rows.stores import Store
 View = Callable[[Array], tuple[Array, Array, Array]]
 
 # The features of the rows at hand: some tens of MB.
-_CELLS_AT_HAND = 6_000_000
+_CELLS_AT_HAND = 3_000_000
 # Keeps the rows that are held out apart from those that any round draws.
 _HOLDOUT_SALT = 2**32
 

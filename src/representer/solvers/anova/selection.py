@@ -25,7 +25,7 @@ _FEWEST_KNOTS = 4
 # Knots along each column of a pair, and of a triple.
 _JOINT_KNOTS = {2: 11, 3: 5}
 # A block of a refit gives a whole Hessian, so it must be long to be worth that.
-REFIT_ROWS = 65_536
+REFIT_ROWS = 16_384
 # A wider table is cut to the columns that screen best alone.
 MOST_COLUMNS = 300
 # The evidence that a main effect must add, in units of log likelihood. A joint term, being the

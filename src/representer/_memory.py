@@ -14,7 +14,7 @@ from representer.errors import RepresenterError
 RESERVED = 800 * 10**6
 # Assumed where the system does not say.
 _USUAL_MEMORY = 8 * 2**30
-_GROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+_GROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_parse_size"
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
 
 _budget: ContextVar[int | None] = ContextVar("budget", default=None)
@@ -32,7 +32,7 @@ def spare() -> int:
 @contextmanager
 def within(size: int | str | None) -> Iterator[None]:
     """Allow this many bytes, or such as "1GB", inside the block."""
-    token = _budget.set(_budget.get() if size is None else _in_bytes(size))
+    token = _budget.set(_budget.get() if size is None else _parse_size(size))
     try:
         yield
     finally:
@@ -51,7 +51,7 @@ def machine_memory() -> int:
     return min(limits, default=_USUAL_MEMORY)
 
 
-def _in_bytes(size: int | str) -> int:
+def _parse_size(size: int | str) -> int:
     n_bytes = size if isinstance(size, int | float) and not isinstance(size, bool) else 0
     if isinstance(size, str) and (found := _SIZE.fullmatch(size)):
         unit = (1024 if found[3] else 1000) ** ("kmgt".index(found[2].lower()) + 1)

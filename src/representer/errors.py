@@ -9,6 +9,10 @@ class TableError(RepresenterError):
     """A table cannot be read, fitted or scored."""
 
 
+class EmptyTableError(TableError):
+    """A file has no rows. Among the parts of a folder, that is no fault."""
+
+
 class ModelFileError(RepresenterError):
     """A model file cannot be opened, or a model cannot be saved."""
 

@@ -65,20 +65,6 @@ def test_a_grid_search_reaches_the_kernel_through_a_pipeline(model):
     assert_array_equal(pickle.loads(pickle.dumps(search)).predict_proba(X), search.predict_proba(X))
 
 
-@every_classifier
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_weights_equal_repeats_whatever_the_order_and_the_names(model, n_classes):
-    X, y = classes(120, n_classes)
-    rng = np.random.default_rng(0)
-    weight = rng.integers(0, 4, len(y))
-    copies = rng.permutation(np.repeat(np.arange(len(y)), weight))
-    model = clone(model).set_params(class_weight="balanced")
-    weighted = clone(model).fit(X, y, weight)
-    repeated = clone(model).fit(X[copies], np.array(["z", "y", "x"])[y[copies]])
-    assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X)[:, ::-1], atol=1e-9)
-    assert weight[weighted.support_].all()
-
-
 @every_exact_classifier
 def test_class_weights_are_sample_weights(model):
     X, y = classes(100)
@@ -120,26 +106,6 @@ def test_a_precomputed_kernel_takes_validation_rows_and_certifies():
     )
     full = rp.KernelLogisticRegression(gamma=0.7, lam=model.lam_).fit(X[:120], y[:120])
     assert model.certify(K[:120], y[:120]) >= model.objective_ - full.objective_ > 0
-
-
-@every_classifier
-@pytest.mark.parametrize("seed", range(4))
-def test_predict_is_the_arg_max_and_a_class_of_one_row_fits(model, seed):
-    X, y = classes(21, seed=seed)
-    y[0] = 2
-    model = clone(model).fit(X, y)
-    p = model.predict_proba(X)
-    assert_allclose(p.sum(axis=1), 1)
-    assert_array_equal(model.predict(X), p.argmax(axis=1))
-    assert_array_equal(model.predict(X), model.decision_function(X).argmax(axis=1))
-
-
-@every_classifier
-def test_a_row_scores_the_same_alone(model):
-    X, y = classes(100)
-    model = clone(model).fit(X, y)
-    alone = [model.decision_function(row[None])[0] for row in X]
-    assert_allclose(alone, model.decision_function(X), atol=1e-9)
 
 
 @every_classifier

@@ -100,6 +100,15 @@ def test_a_frame_keeps_its_names_and_the_default_chooses_on_held_out_rows():
     assert np.isfinite(model.path_["validation_loss"]).all()
 
 
+def test_partitions_that_dask_fuses_lose_no_rows(save_parts):
+    rows = loans(400).dropna().reset_index(drop=True)
+    frame = dd.read_parquet(save_parts(*(rows[k::8] for k in range(8))))[["age", "outcome"]]
+    model = rp.fit(frame, "outcome", method="anova")
+    assert model.summary.n_rows == len(model.predict(frame).compute()) == len(rows)
+    anova = rp.AnovaClassifier().fit(frame[["age"]], frame.outcome)
+    assert np.mean(anova.predict(frame[["age"]]).compute() == frame.outcome.compute()) > 0.7
+
+
 def test_killing_a_worker_changes_nothing(client, monkeypatch):
     data, passes, original = chunked(*classes(140_000)), [], ClusterStore.map
 

@@ -11,8 +11,10 @@ from sklearn.metrics import log_loss
 import representer as rp
 from representer import _memory
 from representer._compute import distances
-from representer.model import drawing
+from representer.model.placing import Placement, placed
+from representer.rows import samples
 from representer.rows.cache import Cache
+from representer.tables import stream_table
 from tests.samples import classes, loans
 
 # Less than the reserve, so nothing is cached.
@@ -21,7 +23,7 @@ TIGHT = "1kB"
 
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
-    monkeypatch.setattr(drawing, "_MOST_ROWS", 1000)
+    monkeypatch.setattr(samples, "MOST_ROWS", 1000)
 
 
 @pytest.mark.parametrize("method", ["ivm", "anova", "spline"])
@@ -110,6 +112,51 @@ def test_parts_may_differ_in_column_order_and_in_whole_or_real_numbers(save_part
     rows = loans(400)
     folder = save_parts(rows[:200].astype({"age": int}), rows[200:].iloc[:, ::-1])
     assert_array_equal(rp.read_table(folder).cells("age"), rows.age)
+
+
+def test_text_parts_share_a_decimal_mark_and_may_be_empty(tmp_path):
+    clear = "".join(f'"{k},5",{k}\n' for k in range(40))
+    doubtful = "".join(f'"{k},125",{k}\n' for k in range(1, 40))
+    for k, text in enumerate(["a,y\n" + clear, "", "a,y\n", "a,y\n" + doubtful]):
+        (tmp_path / f"{k}.csv").write_text(text)
+    for memory in None, TIGHT:
+        model = rp.fit(tmp_path, "y", method="spline", memory=memory)
+        assert model.extent.high[0] < 50
+    numbers = [model.schema.parse(batch) for batch in stream_table(tmp_path, ["a"])]
+    assert np.concatenate(numbers).max() == 39.5
+    (tmp_path / "4.csv").write_text("a;y\n7,910;1\n")
+    for read in rp.read_table, lambda folder: list(stream_table(folder)):
+        with pytest.raises(rp.RepresenterError, match="different separators"):
+            read(tmp_path)
+    (tmp_path / "README.md").touch()
+    with pytest.raises(rp.RepresenterError, match=r"README\.md.* Move what is not data"):
+        rp.read_table(tmp_path)
+
+
+@pytest.mark.parametrize("memory", [None, TIGHT])
+def test_a_sparse_part_may_bring_a_new_column(memory, tmp_path):
+    (tmp_path / "0.svm").write_text("".join(f"{k % 2} 1:{k}\n" for k in range(30)))
+    (tmp_path / "1.svm").write_text("".join(f"{k % 2} 1:{k} 2:{k % 2}\n" for k in range(30)))
+    assert len(rp.fit(tmp_path, "target", method="anova", memory=memory).schema.columns) == 2
+
+
+def test_categories_count_as_the_features_that_they_make(save_parts):
+    rows = loans(900).assign(zone=[f"z{k % 100}" for k in range(900)])
+    folder = save_parts(rows)
+    for columns, is_streamed in (rows.columns, True), (rows.columns[:-1], False):
+        rows[columns].to_parquet(folder / "part-9.parquet")
+        with (
+            _memory.within("5MB"),
+            placed(folder, Placement("outcome", "ivm", {}, None, True, 1, 0)) as source,
+        ):
+            assert bool(source.store) == is_streamed
+
+
+def test_copies_and_unlabelled_rows_do_not_multiply_the_points(save_parts):
+    rows = loans(200)
+    folder = save_parts(rows, rows, rows, loans(300).assign(outcome=""))
+    streamed, whole = (rp.fit(folder, "outcome", memory=memory) for memory in (TIGHT, None))
+    assert streamed.n_points_ == whole.n_points_
 
 
 def test_a_full_disk_is_named(save_parts, monkeypatch):

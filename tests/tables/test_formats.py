@@ -1,6 +1,7 @@
 import gzip
 import io
 import zipfile
+from dataclasses import replace
 from datetime import date, datetime
 
 import numpy as np
@@ -10,8 +11,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
+from representer import _limits
 from representer.errors import TableError
-from representer.tables import Schema, read_labels, sources
+from representer.tables import Schema, read_labels
 
 nan = np.nan
 
@@ -68,12 +70,12 @@ def test_what_unpacks_beyond_the_limit_is_refused(read, monkeypatch):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["ZZ200000"] = 1
     book.save(file := io.BytesIO())
-    with pytest.raises(TableError, match="spans more than"):
+    with pytest.raises(TableError, match="cells in a sheet"):
         read(file.getvalue())
-    monkeypatch.setattr(sources, "MOST_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(_limits, "UNPACKED_BYTES", replace(_limits.UNPACKED_BYTES, most=1000))
     text = b"x,y\n" + b"1,2\n" * 1000
     for content in (gzip.compress(text), archive({"a.csv": text}), workbook(a=[[1]])):
-        with pytest.raises(TableError, match="unpacks to more than"):
+        with pytest.raises(TableError, match="bytes, unpacked"):
             read(content)
 
 
@@ -106,7 +108,7 @@ def test_arff_is_read_by_its_declarations(read):
         (ARFF + "{4 1}\n", "row 12: a sparse row"),
         ("1 1:2\n\n1 2:x\n", 'row 3: "2:x" is not index:value'),
         ("1 1:2\n1 2:1 2:3\n", "row 2: the index 2 comes twice"),
-        ("1 1:2\n1 999999999:1\n", "beyond the limit"),
+        ("1 1:2\n1 999999999:1\n", "past the limit"),
     ],
 )
 def test_a_faulty_row_is_named(read, content, message):

@@ -3,10 +3,11 @@
 The array code keeps to the array API standard, so any library that follows it can stand in.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ class Device:
     xp: Any  # The array namespace.
     place: Any = None  # Its device, if not its default.
     memory: int = 2**30
+    selected: Callable[[], AbstractContextManager[Any]] = nullcontext  # CUDA selects by thread.
 
     def put(self, array: Array) -> Any:
         return self.xp.asarray(np.ascontiguousarray(array), **self._where)
@@ -73,7 +75,9 @@ def on_device(name: str | None) -> Iterator[None]:
 def _cuda() -> Device:
     try:
         import cupy
-    except ImportError:
+    except ImportError as error:
+        if error.name != "cupy":  # It is there, and its own message says what is wrong.
+            raise
         raise missing_extra('The device "cuda"', "CuPy", "cuda") from None
     try:
         free, _ = cupy.cuda.runtime.memGetInfo()
@@ -81,4 +85,5 @@ def _cuda() -> Device:
         raise RepresenterError(
             f'The device "cuda" needs an NVIDIA GPU, and none was found ({error}). Use "cpu".'
         ) from None
-    return Device(cupy, None, free + cupy.get_default_memory_pool().free_bytes())
+    free += cupy.get_default_memory_pool().free_bytes()
+    return Device(cupy, None, free, partial(cupy.cuda.Device, cupy.cuda.runtime.getDevice()))

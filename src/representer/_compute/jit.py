@@ -1,10 +1,12 @@
 """How loops are compiled: serial, free of the GIL, and cached on disk wherever that is possible."""
 
+import hashlib
 import os
 import stat
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +45,26 @@ def _compile(function: Loop, fastmath: set[str]) -> Loop:
             numba.config.CACHE_DIR = _private_temporary_folder()
             compiled.enable_caching()
         numba.config.CACHE_DIR = configured
+    with suppress(AttributeError):  # These are Numba's private names. Without them, it still works.
+        _harden(compiled._cache)
     return compiled
+
+
+def _harden(saved: Any) -> None:
+    """Numba looks only at a loop's own file, and lets a failure to save end the call."""
+    saved._cache_file._source_stamp = _sources()
+    saved.save_overload = partial(_save_if_possible, saved.save_overload)
+
+
+def _save_if_possible(save: Callable[..., None], *arguments: Any) -> None:
+    with suppress(OSError):
+        save(*arguments)
+
+
+@cache
+def _sources() -> bytes:
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def _private_temporary_folder() -> str:

@@ -9,11 +9,13 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from representer._compute import device
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -103,8 +105,9 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         _pool.local.threads = 1  # A map inside a map runs in place.
         _pool.local.failed = failed
         try:
-            while (ticket := next(tickets)) < len(items) and not failed.is_set():
-                results[ticket] = function(items[ticket])
+            with gpu.selected() if (gpu := device.current()) else nullcontext():
+                while (ticket := next(tickets)) < len(items) and not failed.is_set():
+                    results[ticket] = function(items[ticket])
         except _AbandonedError:
             pass  # The error that matters is the other thread's.
         except BaseException:

@@ -13,8 +13,8 @@ from representer._types import Array
 from representer.estimators import _checks, _problem
 from representer.estimators._base import KernelMachine, most_probable, parameters
 from representer.estimators._problem import Problem
-from representer.estimators._spread import lazy_on_dask
 from representer.losses import Loss, Multinomial, OneVersusRest
+from representer.rows.lazy import lazy_on_dask
 from representer.solvers.watch import Deadline
 
 _FOR_CLASSES = {

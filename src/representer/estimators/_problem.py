@@ -9,12 +9,13 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from representer import _limits
 from representer._compute.matrices import is_sparse, to_dense
 from representer._types import Array, Matrix, is_dask
 from representer.estimators import _checks
 from representer.estimators._spread import Spread
 from representer.expansion import Expansion
-from representer.kernels import Kernel, Precomputed
+from representer.kernels import Kernel, Linear, Precomputed
 from representer.kernels.definite import check_definite
 from representer.kernels.given import Lookup
 from representer.rows import MemoryRows, Rows
@@ -22,6 +23,7 @@ from representer.rows.canonical import distinct_rows
 from representer.rows.holdout import validation_shares
 from representer.rows.stored import StoredRows
 from representer.solvers.dual_family import Labelled
+from representer.solvers.smo import MOST_FEATURES
 
 # Rows on which a kernel is checked for definiteness, and its size is judged.
 _PROBE_ROWS = 128
@@ -122,6 +124,11 @@ class Problem:
             return Expansion(kernel, f.points, f.coef[:, 0].copy(), float(intercept[0]))
         return Expansion(kernel, f.points, np.ascontiguousarray(f.coef[:, columns]), intercept)
 
+    def check_dual_size(self) -> None:
+        """For the dual solver, whose time with few features and the linear kernel is linear."""
+        if not (isinstance(self.kernel, Linear) and self.X.shape[1] <= MOST_FEATURES):
+            _limits.DUAL_ROWS.check(len(self.y), "X")
+
     def check_definite(self) -> None:
         check_definite(self.kernel, self.X[:_PROBE_ROWS])
 
@@ -153,6 +160,7 @@ def classification(
     X, y = validate_data(estimator, X, y, **_checks.accepted_by(estimator))
     check_classification_targets(y)
     labels, codes = np.unique(y, return_inverse=True)
+    _limits.CLASSES.check(len(labels), "y")
     counts = _checks.check_weight(sample_weight, len(y))
     factors = _checks.class_factors(estimator.class_weight, labels, np.bincount(codes, counts))
     present = np.bincount(codes, counts) * factors > 0

@@ -3,28 +3,22 @@
 The sample is checked and posed like any X, and so decides the kernel and the order of the classes.
 """
 
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 
-from representer._compute import device
 from representer._compute.matrices import uniform_from
 from representer._types import Array, is_dask
 from representer.rows import Block
 from representer.rows.cluster import ClusterStore, current_client
-from representer.rows.lazy import by_partition
+from representer.rows.lazy import with_known_chunks
+from representer.rows.samples import first_of_each_class, sample_rows
 from representer.rows.stored import StoredRows, View, closing
 from representer.rows.stores import PART_ROWS, DiskStore, Store
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-# The sample has about this many cells, within these bounds on its rows, and a few of each class.
-_SAMPLE_CELLS, _SAMPLE_ROWS, _ROWS_PER_CLASS = 2_500_000, (2000, 100_000), 5
 
 
 @dataclass(frozen=True)
@@ -35,7 +29,7 @@ class Spread:
     view: View
     labels: Array | None
     sample: tuple[Any, Array, Array]
-    ids: Array  # Of the sample's rows.
+    ids: Array | None  # Of the sample's rows in the store, if that is known.
 
 
 @contextmanager
@@ -44,8 +38,7 @@ def gathered(estimator: Any, X: Any, y: Any, weight: Any) -> Iterator[tuple[Any,
     if not is_dask(X):
         yield X, y, weight
         return
-    if (client := current_client()) and device.current():
-        raise ValueError("A fit can use a GPU or a cluster, but not both.")
+    client = current_client()
     records, labels = _records(X, y, weight, is_classifier(estimator))
     if client:
         store: Store = ClusterStore(client, records)
@@ -57,8 +50,7 @@ def gathered(estimator: Any, X: Any, y: Any, weight: Any) -> Iterator[tuple[Any,
 
 def spread_of(store: Store, labels: Array | None, frame: Any = None) -> Spread:
     """Of records that hold X, then y, then the weight. An empty `frame` names the columns."""
-    n_classes, size = 1 if labels is None else len(labels), _SAMPLE_CELLS // store.width
-    share = float(np.clip(size, *_SAMPLE_ROWS)) / store.n_rows
+    n_classes, share = 1 if labels is None else len(labels), sample_rows(store.width) / store.n_rows
 
     def of_block(block: Block) -> tuple[Array, Array, Array]:
         _check(block)
@@ -88,8 +80,7 @@ def _columns(records: Array) -> tuple[Array, Array, Array]:
 
 
 def _first_of_each(rows: Array) -> Array:
-    rows = rows[np.argsort(rows[:, 1], kind="stable")]
-    return rows[np.arange(len(rows)) - np.searchsorted(rows[:, 1], rows[:, 1]) < _ROWS_PER_CLASS]
+    return rows[first_of_each_class(rows[:, 1])]
 
 
 def _check(block: Block) -> None:
@@ -131,21 +122,7 @@ def _as_array(data: Any) -> Any:
 
     if hasattr(data, "to_dask_array"):
         is_text = data.ndim == 1 and not isinstance(data.dtype, np.dtype)
-        return (data.astype(object) if is_text else data).to_dask_array(lengths=True)
+        data = (data.astype(object) if is_text else data).to_dask_array()
     if not is_dask(data):
         return da.from_array(np.asarray(data), chunks=PART_ROWS)
-    return data.copy().compute_chunk_sizes() if np.isnan(data.shape).any() else data
-
-
-def lazy_on_dask(method: Method) -> Method:
-    """Make a scoring method give a lazy Dask array for a Dask collection."""
-
-    @functools.wraps(method)
-    def score(estimator: Any, X: Any, *more: Any, **options: Any) -> Any:
-        if not is_dask(X) or any(more) or any(options.values()):
-            return method(estimator, X, *more, **options)
-        row = np.zeros((1, X.shape[1]))
-        example = type(X._meta)(row, columns=X.columns) if hasattr(X, "columns") else row
-        return by_partition(functools.partial(score, estimator), X, method(estimator, example))
-
-    return cast(Method, score)
+    return with_known_chunks(data)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from representer import _limits
 from representer.estimators import _checks
 from representer.estimators._any_loss import LossClassifier, LossMachine, LossRegressor, Posed
 from representer.estimators._base import parameters, path_of, warn_unconverged
@@ -38,9 +39,11 @@ class _EveryRow(LossMachine):
     def _solve(self, posed: Posed, deadline: Deadline) -> None:
         problem, kinked = posed.problem, getattr(posed.loss, "loss", posed.loss)
         if isinstance(kinked, PiecewiseLinear):
+            problem.check_dual_size()
             solution = self._by_dual(posed, kinked, deadline)
             kept = np.flatnonzero(solution.expansion.coef.any(axis=1))
         else:
+            _limits.FULL_ROWS.check(len(problem.y), "X")
             solution, kept = self._by_newton(posed, deadline), np.arange(len(problem.y))
 
         f, kept = solution.expansion, kept[np.argsort(problem.index[kept])]

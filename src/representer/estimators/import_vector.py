@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
+from representer import _limits
 from representer._compute.device import on_device
 from representer._compute.matrices import is_sparse
 from representer._compute.threads import using
@@ -57,6 +58,7 @@ class _ImportVectors(LossMachine):
         check_is_fitted(self, "expansion_")
         X, y = _problem.check_pair(self, X, y)
         y, weight = self._targets(y, _checks.check_weight(sample_weight, len(y)))
+        _limits.FULL_ROWS.check(len(y), "For a certificate, X")
         f = self._in_columns(np.arange(self.loss_.n_functions))
         if isinstance(f.kernel, Precomputed):
             f, X = replace(f, kernel=_problem.lookup(X)), np.arange(len(y), dtype=float)[:, None]
@@ -74,6 +76,9 @@ class _ImportVectors(LossMachine):
             raise ValueError('step=1 and stop="gap" need every row in memory. Call X.compute().')
         lam = None if self.lam == "auto" else float(self.lam)
         limit = min(self.max_points or DEFAULT_MAX_POINTS, problem.n_rows)
+        _limits.POINTS.check(limit, "max_points")
+        if self.step == 1 or self.stop == "gap":
+            _limits.FULL_ROWS.check(problem.n_rows, 'With step=1 or stop="gap", X')
         seed, exchanges = (
             _checks.seed_of(self.random_state),
             is_regressor(self) and self.step is None,

@@ -10,7 +10,7 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.metaestimators import available_if
 
-from representer import losses
+from representer import _limits, losses
 from representer._compute.matrices import to_dense
 from representer._compute.threads import spans, using
 from representer._types import Array
@@ -18,9 +18,10 @@ from representer.errors import RepresenterError
 from representer.estimators import _checks, _problem
 from representer.estimators._base import Fitted, finite, most_probable, parameters, warn_unconverged
 from representer.estimators._problem import Problem
-from representer.estimators._spread import gathered, lazy_on_dask
+from representer.estimators._spread import gathered
 from representer.expansion import Expansion
 from representer.rows.base import BLOCK_ROWS
+from representer.rows.lazy import lazy_on_dask
 from representer.solvers import spline_sites
 from representer.solvers.spline import Smoothness, Spline, solve_spline
 from representer.solvers.spline_basis import LinearPart, SplineBasis
@@ -120,7 +121,7 @@ class SmoothingSpline(Fitted):
                 spline = solve_spline(
                     problem.rows(), spline.basis, loss, self._smoothness, deadline
                 )
-                support = problem.spread.ids[support]
+                support = support if problem.spread.ids is None else problem.spread.ids[support]
             if not deadline.reached:
                 self._check(spline)
             columns = problem.rank if loss.n_functions > 1 else np.arange(1)
@@ -201,6 +202,7 @@ class SmoothingSpline(Fitted):
         """The fit, and the numbers of its sites among the problem's rows."""
         firsts = np.unique(problem.group, return_index=True)[1]
         rows, distinct = problem.rows(), problem.X[firsts]
+        _limits.SPLINE_POINTS.check(min(self.max_points or 0, len(distinct)), "max_points")
         linear = LinearPart.of(distinct)
         smoothness = self._smoothness
 

@@ -13,6 +13,7 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from representer import _limits
 from representer._compute.threads import spans, using
 from representer._types import Array, Matrix
 from representer.estimators import _checks, _problem
@@ -69,6 +70,7 @@ class _SupportVectors(KernelMachine):
         effort = Effort(self.tol, self.cache_size * 2**20, self.shrinking, most_steps, deadline)
         with using(self.n_jobs), listening(print if self.verbose else None):
             problem, family = self._pose(X, y, sample_weight, X_val, y_val)
+            problem.check_dual_size()
             try:
                 problem.check_definite()
             except IndefiniteKernelError as error:
@@ -206,6 +208,7 @@ class SupportVectorClassifier(ClassifierMixin, _SupportVectors):
         if self.lam is not None and self.budget is not None:
             raise ValueError("Give lam or budget, not both: each says how soft the margin is.")
         problem = _problem.classification(self, *data)
+        _limits.VOTING_CLASSES.check(len(problem.classes), "y")
         self.classes_, self.class_weight_ = problem.classes, problem.factors
         if (n_classes := len(self.classes_)) > 2 and self.budget is not None:
             raise ValueError(f"A budget is for two classes, and y has {n_classes}. Use C or lam.")

@@ -24,8 +24,17 @@ _DOCUMENT = "model.json"
 def write(value: Any, path: str | os.PathLike[str], types: codec.Types) -> None:
     arrays: list[Array] = []
     document = {"format": FORMAT, "version": VERSION, "model": codec.encode(value, types, arrays)}
+    text = json.dumps(document, indent=1, allow_nan=False)
+    # A file that could not be opened again must not take the place of one that can.
+    if (
+        len(text) > MOST_DOCUMENT_BYTES
+        or len(text) + sum(a.nbytes + 256 for a in arrays) > MOST_BYTES
+    ):
+        raise ModelFileError(
+            "This model is past the limit on a model file. Use fewer points or levels."
+        )
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(_member(_DOCUMENT), json.dumps(document, indent=1, allow_nan=False))
+        archive.writestr(_member(_DOCUMENT), text)
         for place, array in enumerate(arrays):
             with archive.open(_member(f"arrays/{place}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array.copy("C"), (1, 0), allow_pickle=False)

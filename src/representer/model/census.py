@@ -32,7 +32,7 @@ class Census:
         return cls(rows.n_rows, data.n_rows_without_target, weights, bounds)
 
     @classmethod
-    def of(cls, store: Store) -> "Census":
+    def of(cls, store: Store, weights_are_counts: bool) -> "Census":
         def of_block(block: Block) -> tuple[Array, ...]:
             values, y, weight = block.X[:, :-3], block.X[:, -3], block.weight[:, 0]
             counts = np.array([np.count_nonzero(weight), np.isnan(y).sum()])
@@ -51,7 +51,7 @@ class Census:
             counts, weights, words, low, high, gaps = rows.reduce(of_block, merge)
         bounds = np.array([low, high, np.where(gaps, np.nan, low)])
         return cls(
-            int(counts[0]),
+            round(weights.sum() if weights_are_counts else counts[0]),
             int(counts[1]),
             weights,
             bounds,

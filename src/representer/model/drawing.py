@@ -4,23 +4,23 @@ Each row's priority is a hash of its number, and the lowest are kept, so pieces 
 own and in any order. The lowest few of each target value are kept too: no class is too rare.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from representer import _limits
 from representer._compute.matrices import uniform_from
 from representer._types import Array
 from representer.errors import TableError
-from representer.model.target import MOST_CLASSES
+from representer.rows.samples import first_of_each_class, sample_rows
 from representer.tables import CategoryColumn, Schema, Table
+from representer.tables._arrow import TEXT
 from representer.tables.dataset import Dataset
 from representer.tables.folders import joined
 from representer.tables.scaling import MOST_LEVELS
 
-# The sample has at most this many rows, and this many features in all, within a few hundred MB.
-_MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 100_000, 2_500_000, 2000
-_ROWS_PER_CLASS = 5
 # With the rows counted, pieces need offer only their share of the sample, times this.
 _MARGIN = 1.2
 
@@ -43,29 +43,30 @@ class Drawing:
     def of(cls, dataset: Dataset, target: str, seed: int) -> "Drawing":
         return cls(dataset.name, target, seed, dataset.n_rows)
 
-    def added(self, draw: Draw | None, batch: Table, first: int) -> Draw:
-        """With the rows of a batch, which are numbered from `first`."""
+    def of_batch(self, batch: Table, first: int) -> Draw:
+        """Its rows are numbered from `first`."""
         priority = uniform_from(np.arange(first, first + batch.n_rows, dtype=np.uint64), self.seed)
-        new = Draw(batch, priority, draw is None or draw.has_classes)
-        return self.merged(draw, self._trimmed(new, _rows_for(len(batch.columns))))
+        return self._trimmed(Draw(batch, priority, True), sample_rows(len(batch.columns)))
 
-    def merged(self, first: Draw | None, second: Draw) -> Draw:
-        draws = [second] if first is None else [first, second]
-        both = Draw(
-            joined([draw.table for draw in draws], self.name),
-            np.concatenate([draw.priority for draw in draws]),
-            all(draw.has_classes for draw in draws),
-        )
-        return self._trimmed(both, _rows_for(len(both.table.columns)))
+    def merged(self, draws: Iterable[Draw]) -> Draw | None:
+        """Draws wait until they are worth a sort, so many small ones cost no more than a few."""
+        waiting: list[Draw] = []
+        n_rows = 0
+        for draw in draws:
+            waiting.append(draw)
+            if (n_rows := n_rows + draw.table.n_rows) > sample_rows(len(draw.table.columns)):
+                waiting, n_rows = [self._joined(waiting)], 0
+        return self._joined(waiting) if waiting else None
 
     def sample(self, draw: Draw) -> Table:
         """Smaller still, if its categories make many features."""
-        table, width = draw.table, len(draw.table.columns)
-        with suppress(TableError):  # The fault is named later, if its column is used at all.
-            columns = Schema.infer(self._trimmed(draw, _FEWEST_ROWS).table, table.columns).columns
-            levels = (len(c.levels) for c in columns if isinstance(c, CategoryColumn))
-            width += sum(min(count, MOST_LEVELS) for count in levels)
-        return self._trimmed(draw, _rows_for(width)).table
+        return self._trimmed(draw, sample_rows(count_features(draw.table))).table
+
+    def _joined(self, draws: list[Draw]) -> Draw:
+        table = joined([draw.table for draw in draws], self.name)
+        priority = np.concatenate([draw.priority for draw in draws])
+        whole = Draw(table, priority, all(draw.has_classes for draw in draws))
+        return self._trimmed(whole, sample_rows(len(table.columns)))
 
     def _trimmed(self, draw: Draw, size: int) -> Draw:
         table, order = draw.table, np.argsort(draw.priority, kind="stable")
@@ -75,13 +76,19 @@ class Drawing:
             kept &= draw.priority < _MARGIN * size / self.n_rows
         if has_classes:
             values, codes = table.spellings(table.find(self.target))
-            if has_classes := len(values) <= MOST_CLASSES:
-                order = order[np.argsort(codes[order], kind="stable")]
-                turn = np.arange(len(order)) - np.searchsorted(codes[order], codes[order])
-                kept[order[turn < _ROWS_PER_CLASS]] = True
+            if has_classes := len(values) <= _limits.CLASSES.most:
+                kept[order[first_of_each_class(codes[order])]] = True
         kept[: not kept.any()] = True  # One row carries the piece's types.
         return Draw(replace(table.take(kept), parent=None), draw.priority[kept], has_classes)
 
 
-def _rows_for(width: int) -> int:
-    return min(max(_MOST_CELLS // width, _FEWEST_ROWS), _MOST_ROWS)
+def count_features(table: Table) -> int:
+    """About how many its columns will make."""
+    width = len(table.columns)
+    for name in table.columns:
+        if table.data.column(name).type == TEXT or table.declared(name):
+            with suppress(TableError):  # The fault is named later, if the column is used at all.
+                columns = Schema.infer(table, [name]).columns
+                levels = (len(c.levels) for c in columns if isinstance(c, CategoryColumn))
+                width += min(sum(levels), MOST_LEVELS)
+    return width

@@ -12,11 +12,10 @@ from representer.rows import MemoryRows, Rows
 from representer.rows.base import BLOCK_ROWS
 from representer.rows.canonical import distinct_rows
 from representer.rows.holdout import held_out_shares
+from representer.rows.samples import first_of_each_class
 from representer.solvers.dual_family import Labelled
 from representer.tables import Scaling
 
-# A sample keeps at least this many rows of each class.
-_ROWS_PER_CLASS = 5
 # Weighted validation rows are repeated in proportion, this many times on average.
 _VALIDATION_COPIES = 3
 
@@ -110,10 +109,9 @@ class Examples:
         """About that many rows. Their order is already random, and each class keeps a few."""
         if len(self.y) <= n_rows:
             return self
-        order, place = np.argsort(self.strata, kind="stable"), np.arange(len(self.y))
-        in_class = np.empty_like(order)
-        in_class[order] = place - np.searchsorted(self.strata[order], self.strata[order])
-        return self._part(1.0 * ((place < n_rows) | (in_class < _ROWS_PER_CLASS)))
+        return self._part(
+            1.0 * ((np.arange(self.size) < n_rows) | first_of_each_class(self.strata))
+        )
 
     def split(self, share: Array) -> tuple["Examples", "Examples"]:
         """The rest, and this share of each row's count, in whole rows."""

@@ -18,7 +18,7 @@ from representer.model.examples import Examples
 from representer.model.flags import Extent
 from representer.model.methods import METHODS
 from representer.model.model import Model
-from representer.model.opening import SCALING_METHODS, Opening, opened
+from representer.model.placing import SCALING_METHODS, Placement, placed
 from representer.model.posing import Posing
 from representer.model.preparing import Holdout, Prepared, prepare
 from representer.model.progress import Progress
@@ -100,12 +100,12 @@ def fit(
     target, seed = str(target), int(random_state)
     risk = RiskOptions(positive, weight, offset, base_rate, scorecard, costs)
     deadline, bar = Deadline(max_time), Progress(progress)
-    opening = Opening(target, method, reading, cluster, merge, n_jobs, seed)
+    placement = Placement(target, method, reading, cluster, merge, n_jobs, seed)
     with ExitStack() as stack:
         for setting in using(n_jobs), within(memory), on_device(device), listening(bar.status):
             stack.enter_context(setting)
         bar.step(0.0, "Reading")
-        source = stack.enter_context(opened(table, opening))
+        source = stack.enter_context(placed(table, placement))
         shared = {name: value for name, value in reading.items() if name not in _OF_ONE_FILE}
         given = None if validation is None else read_table(validation, [target], **shared)
         holdout = Holdout(given, by_time, by_group)
@@ -121,9 +121,9 @@ def fit(
         scaling = None if method == "anova" else data.scaling  # Its terms take columns as they are.
         posing = Posing.of(data.tuning, request.n_classes, offset is not None, scaling, data.order)
         store = source.store and source.store(
-            Recorder(data.schema, goal, controls, data.weight_unit)
+            Recorder(data.schema, goal, controls, data.weight_unit, source.table.habits.shown)
         )
-        census = Census.of(store) if store else Census.in_memory(data)
+        census = Census.of(store, data.weight_unit == 1) if store else Census.in_memory(data)
         if checkpoint is not None:
             stack.enter_context(
                 journalling(checkpoint, fingerprint(data, census, method, request, seed, device))
@@ -140,7 +140,7 @@ def fit(
             judged = tuned.refit(posing.posed(data.tuning))
         bar.step(0.92, "Refitting on every row")
         final = tuned.refit(
-            StoredExamples(store, posing) if store else posing.posed(data.everything)
+            StoredExamples(store, posing, census.n_rows) if store else posing.posed(data.everything)
         )
 
         blank = partial(Model, method, goal.name, goal.classes, data.schema, scaling)
@@ -158,15 +158,18 @@ def fit(
             path={name: column for name, column in tuned.path.items() if name != "support"},
             quality=_quality(model_of(judged), baseline, data, holdout),
             timed_out=deadline.reached,
-            notes=(*data.notes, *(_sample_notes(source.table, census) if store else ())),
+            notes=(
+                *data.notes,
+                *(_sample_notes(source.table, store.n_rows, census) if store else ()),
+            ),
         )
         return _finished(model_of(final, summary), controls, baseline, data.everything, census)
 
 
-def _sample_notes(sample: Table, census: Census) -> Iterator[str]:
+def _sample_notes(sample: Table, n_rows: int, census: Census) -> Iterator[str]:
     if count := census.n_without_target:
         yield f"{sample.name}: rows with no value in the target were left out ({count:,})."
-    if sample.n_rows < census.n_rows:
+    if sample.n_rows < n_rows:
         yield (
             f"The encoding, the settings and the quality figures come from a sample of "
             f"{sample.n_rows:,} rows. The final fit used every row."

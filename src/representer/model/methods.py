@@ -16,14 +16,14 @@ from representer.model.examples import Examples
 from representer.model.request import Request
 from representer.model.searching import ivm
 from representer.model.stored import StoredExamples
-from representer.model.tuning import Fitted, Tuned, Tuner, validation_loss
+from representer.model.tuning import Fitted, Tuned, Tuner
 from representer.solvers.anova import REFIT_ROWS, AnovaOptions, solve_anova
 
 # Widths are compared on this many rows and points.
 _TRIAL_ROWS, _TRIAL_POINTS = 10_000, 260
-# A trial that ran out of points favours a wide kernel, which few points can span. So a final fit
-# with this many times its room gets this many times its γ.
-_MUCH_ROOM, _NARROWING = 3, 2.5
+# A trial that ran out of points favours a wide kernel, which few points can span. So the full fit
+# then gets this many times its γ.
+_NARROWING = 2.5
 # An SVM's time grows as the square of its rows, so its trials get fewer.
 _SVM_TRIAL_ROWS = 6_000
 # The share of the time left that a fit may take when a cheap refit follows, and a dear one.
@@ -33,10 +33,16 @@ _LEARNING_RATE, _MOST_STAGES = 0.3, 3000
 
 
 def klr(tuner: Tuner, request: Request) -> Tuned:
-    """The import vector machine chooses the width and λ, at a small part of the cost."""
-    guide = _best_ivm(tuner, request)
+    """Import vector machines choose the width, at a small part of the cost."""
+    few = _kind(request, estimators.ImportVectorClassifier, estimators.ImportVectorRegressor)
+    guide = tuner.best_trial(few(max_points=_TRIAL_POINTS), _TRIAL_ROWS)
+    kernel = replace(
+        guide.kernel,
+        gamma=guide.kernel.gamma * (_NARROWING if guide.n_points_ == _TRIAL_POINTS else 1),
+    )
     kind = _kind(request, estimators.KernelLogisticRegression, estimators.KernelRegressor)
-    return _twice(tuner, kind(guide.kernel, lam=guide.lam_, tol=1e-6), Fitted.of, guide.path_)
+    first = tuner.fit(kind(kernel, tol=1e-6), _HALF_TIME)
+    return _twice(tuner, kind(kernel, lam=first.lam_, tol=1e-6), Fitted.of, first.path_, first)
 
 
 def svm(tuner: Tuner, request: Request) -> Tuned:
@@ -60,7 +66,7 @@ def spline(tuner: Tuner, request: Request) -> Tuned:
             return tuned.refit(rows)
         labels = np.arange(request.n_classes) if request.n_classes else None
         view, sample = rows.view(lambda own: own.data), tuner.rows
-        spread = Spread(rows.store, view, labels, sample.data, np.arange(sample.size))
+        spread = Spread(rows.store, view, labels, sample.data, None)
         estimator.set_params(max_time=tuner.deadline.remaining(), random_state=tuner.seed)
         if estimator.fit(spread, None).timed_out_:
             tuner.deadline.cut_short()
@@ -109,20 +115,6 @@ def _kind(request: Request, classifier: Any, regressor: Any) -> Any:
     if request.has_offset:
         return partial(regressor, loss=DevianceWithOffset())
     return classifier if request.n_classes else regressor
-
-
-def _best_ivm(tuner: Tuner, request: Request) -> Any:
-    kind = _kind(request, estimators.ImportVectorClassifier, estimators.ImportVectorRegressor)
-    limit = min(request.max_points or _TRIAL_POINTS, _TRIAL_POINTS)
-    best = tuner.best_trial(kind(max_points=limit), _TRIAL_ROWS)
-    had_room = best.n_points_ < limit or limit == request.max_points
-    if len(tuner.rows.y) <= _TRIAL_ROWS and had_room and not best.timed_out_:
-        return best
-    gains_room = not had_room and (request.max_points or np.inf) >= _MUCH_ROOM * limit
-    kernel = replace(best.kernel, gamma=best.kernel.gamma * (_NARROWING if gains_room else 1))
-    final = tuner.fit(kind(kernel, max_points=request.max_points), _MOST_TIME)
-    # Cut short, the fit on all rows may not have caught up with the trial.
-    return min(final, best, key=validation_loss) if final.timed_out_ else final
 
 
 def _twice(

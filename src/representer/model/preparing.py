@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from representer import _limits
 from representer._types import Array
 from representer.errors import RepresenterError, TableError
 from representer.model.column_order import canonical_order
@@ -76,12 +77,14 @@ def prepare(
     left_out = {target.name, *table.find_all([*drop, *special])}
     known, y = target.read(table)
     labelled = table.take(known)
+    _limits.FEATURES.check(len(table.columns) - len(left_out), table.name)
     schema = Schema.infer(labelled, [name for name in table.columns if name not in left_out])
     if not schema.columns:
         raise TableError(" ".join([f"{table.name} has no column to learn from.", *schema.notes]))
     values, is_classes = schema.parse(labelled), target.classes is not None
     unlabelled = [] if is_sample else _unlabelled(table, target.name, known)
-    notes = [*table.notes, *unlabelled, *target.notes, *schema.notes]
+    notes = [*table.notes, *unlabelled, *target.notes]
+    notes += [f"From the sample: {note}" if is_sample else note for note in schema.notes]
     notes += suspicions(labelled, schema, values, target.name, y, is_classes)
 
     weight, counts, unit = _weights(labelled, controls.weight, [])
@@ -118,6 +121,7 @@ def prepare(
         _require_classes(fitting, target, f"Split by {quote(holdout.column)}, the rows left to fit")
 
     scaling = Scaling.fit(schema, everything.as_in_the_table())
+    _limits.FEATURES.check(len(scaling.sources), f"{table.name}, with its categories encoded,")
     parts = everything, tuning, judging, fitting, choosing
     return Prepared(schema, scaling, order, *parts, int(np.sum(~known)), tuple(notes), unit)
 

@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from representer import _limits
 from representer._types import Array
 from representer.errors import RepresenterError
 from representer.model.controls import Controls
 from representer.model.target import Target
 from representer.tables import CategoryColumn, Schema, Table
 from representer.tables.table import quote
+
+# Checked before any tuning, and so before equal rows are merged.
+_ROW_LIMITS = {"klr": _limits.FULL_ROWS, "svm": _limits.DUAL_ROWS}
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ def request_for(
         raise RepresenterError(
             f"The method boost is for classes, and {quote(target.name)} is a quantity. Use anova."
         )
+    if limit := _ROW_LIMITS.get(method):
+        limit.check(table.n_rows, f"With the method {method}, {table.name}")
     has_offset = bool(n_classes) and controls.offset is not None
     if has_offset and method not in ("ivm", "klr", "anova"):
         raise RepresenterError(f"With classes, --offset needs ivm, klr or anova, and not {method}.")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from representer import _limits
 from representer._types import Array
 from representer.expansion import Expansion
 from representer.losses import Deviance, Loss, Multinomial, Squared
@@ -31,12 +32,14 @@ _SEARCH_TIME = 0.7
 def ivm(tuner: Tuner, request: Request) -> Tuned:
     encoding = _Encoding(tuner.rows, request)
     rows = tuner.rows.at_most(_SEARCHED_ROWS)
+    parts = _folds(rows, tuner, encoding.loss)
     folds = [
         (encoding.part(fitted), None if held is None else encoding.part(held))
-        for fitted, held in _folds(rows, tuner, encoding.loss)
+        for fitted, held in parts
     ]
     affordable = int(np.clip(len(rows.y) // _ROWS_PER_POINT, _FEWEST_POINTS, _MOST_POINTS))
     limit = min(request.max_points or affordable, len(folds[0][0].y))
+    _limits.POINTS.check(limit, "max_points")
     tuner.on_fit(True)
     course = Course(folds, encoding.loss, tuner.seed, tuner.deadline.part(_SEARCH_TIME))
     best = race(course, request.categorical, limit)
@@ -45,7 +48,7 @@ def ivm(tuner: Tuner, request: Request) -> Tuned:
         tuner.on_fit(False)
         n_points = best.n_points
         if not best.recipe.moves:  # Such points are rows, so more rows call for more of them.
-            n_points = n_points * rows.size // len(course.lead.y)
+            n_points = n_points * rows.n_rows // parts[0][0].n_rows
         n_points = min(n_points, request.max_points or _MOST_POINTS) if is_final else 0
         deadline = tuner.deadline.part(0.9 if is_final else 0.3)
         effects, f = best.refitted(partial(encoding.rows, rows), encoding.loss, deadline, n_points)

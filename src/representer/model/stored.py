@@ -1,7 +1,8 @@
 """A table's labelled rows as records in a store: the schema's values, then y, weight and offset."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class Recorder:
     target: Target
     controls: Controls
     weight_unit: float
+    shown: Mapping[tuple[str, str], Any]  # How the sample has shown that cells are written.
 
     @property
     def width(self) -> int:
@@ -31,6 +33,7 @@ class Recorder:
 
     def __call__(self, table: Table) -> Array:
         """A row with no target keeps its place, with a y of NaN and no weight."""
+        table.habits.adopt(self.shown)
         known, y = self.target.read(table)
         records = np.zeros((table.n_rows, self.width))
         records[:, -3] = np.nan
@@ -48,10 +51,7 @@ class StoredExamples:
 
     store: Store
     posing: Posing
-
-    @property
-    def size(self) -> int:
-        return self.store.n_rows
+    n_rows: int
 
     def view(self, of_examples: Callable[[Examples], Labelled]) -> View:
         posing = self.posing

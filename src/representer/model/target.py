@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from representer import _limits
 from representer._types import Array
 from representer.errors import TableError
 from representer.tables import Labels, Table, match_labels, read_labels, read_numbers
@@ -12,8 +13,9 @@ from representer.tables.table import quote
 # Whole numbers are classes if each recurs in this many rows on average, and there are few of
 # them: up to the first number, or up to the second if they count up as codes do.
 _LEAST_ROWS_PER_CLASS, _FEW_NUMBERS, _FEW_CODES = 5, 10, 30
-# More than this are IDs or free text.
-MOST_CLASSES = 1000
+
+# Sums of the squares of a quantity must not overflow.
+_LARGEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,12 @@ class Target:
         guessed = task is None and labels.is_numeric and count > 2
         if task == "regression" or (guessed and not _look_like_classes(labels)):
             return cls(name, None)
-        if count > MOST_CLASSES or count > max(_FEW_CODES, len(labels.codes) / 2):
+        if count > max(_FEW_CODES, len(labels.codes) / 2):
             raise TableError(
                 f"{place}: {count:,} different values in {len(labels.codes):,} rows are too many "
                 "to be classes. Is it an ID?"
             )
+        _limits.CLASSES.check(count, f"{place},")
         note = (
             f"The {count} numbers in {quote(name)} were taken as classes. "
             "If they are a quantity, pass --task regression."
@@ -55,7 +58,8 @@ class Target:
         if self.classes is not None:
             labels = match_labels(table, self.name, self.classes)
             return labels.known, labels.codes
-        values = read_numbers(table, table.find(self.name))
+        values = read_numbers(table, name := table.find(self.name))
+        table.reject(name, np.abs(values) > _LARGEST, "is too large a target. Rescale the column.")
         return ~np.isnan(values), values[~np.isnan(values)]
 
 

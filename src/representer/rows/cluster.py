@@ -6,12 +6,14 @@ Parts are plain persisted tasks. If a worker is lost, the scheduler makes its pa
 import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
 from representer import _memory
+from representer._compute import device
 from representer._compute.threads import spans, usable_cores, using
 from representer._types import Array
 from representer.errors import RepresenterError, missing_extra
@@ -48,10 +50,13 @@ def connected(cluster: Any, n_workers: int | None = None) -> Iterator[Any]:
     elif cluster == "local":
         count = n_workers if n_workers and n_workers > 0 else usable_cores()
         options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
-        with (
-            distributed.LocalCluster(n_workers=count, threads_per_worker=1, **options) as local,
-            distributed.Client(local, set_as_default=False) as client,
-        ):
+        try:
+            local = distributed.LocalCluster(n_workers=count, threads_per_worker=1, **options)
+        except RuntimeError as error:
+            raise RepresenterError(
+                'No worker would start. A script must fit under `if __name__ == "__main__":`.'
+            ) from error
+        with local, distributed.Client(local, set_as_default=False) as client:
             yield client
     else:
         try:
@@ -87,6 +92,8 @@ def _promised(job: Job) -> Any:
 class ClusterStore(Store):
     def __init__(self, client: Any, records: Any) -> None:
         """From a Dask array."""
+        if device.current():
+            raise RepresenterError("A fit can use a GPU or a cluster, but not both.")
         self._client, (self.n_rows, self.width) = client, records.shape
         parts = records.rechunk((PART_ROWS, -1), method="tasks").to_delayed().ravel().tolist()
         self._parts = client.compute(parts)
@@ -126,7 +133,7 @@ class ClusterStore(Store):
 
     def close(self, cleanup: Callable[[], None]) -> None:
         self._parts = []
-        with suppress(OSError):
+        with suppress(OSError, RuntimeError):  # The cluster may be gone.
             self._client.run(cleanup, on_error="ignore")
 
 
@@ -141,12 +148,29 @@ def _run(first: int, part: Array, task: bytes) -> Any:
 
 def _gathered(client: Any, futures: list[Any]) -> Iterator[Any]:
     from distributed import KilledWorker
+    from distributed.comm import CommClosedError
 
     try:
         for batch in spans(len(futures), _GATHERED):
+            _wait_for(client, futures[batch])
             yield from client.gather(futures[batch])
+    except (CancelledError, CommClosedError):
+        raise RepresenterError(
+            "The cluster's scheduler was lost. Fit again, with a checkpoint."
+        ) from None
     except KilledWorker:
         raise RepresenterError(
             "The same part of the table killed several workers. Give them more memory, "
             "or save the table in smaller parts."
         ) from None
+
+
+def _wait_for(client: Any, futures: list[Any]) -> None:
+    """Dask would wait for ever, once it had no workers."""
+    from distributed import wait
+
+    while True:
+        with suppress(TimeoutError), client.as_current():
+            wait(futures, _CONNECTING_SECONDS)
+            return
+        _with_workers(client)

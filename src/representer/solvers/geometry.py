@@ -62,6 +62,7 @@ class Geometry:
     start: Expansion
     warp: Warp  # Of no columns, if the kernel has none.
     centre: Array
+    units: Array  # Powers of two that bring each column near 1, and so within float32.
     cells: Array  # The rows, centred. A bent column holds positions on its curve instead.
     mass: Array  # The share of the rows at each knot.
     rises: Array  # From each knot to the next, at the start.
@@ -82,7 +83,9 @@ class Geometry:
         matrix = metric.matrix * np.sqrt(metric.kernel.gamma)
 
         centre = X.mean(axis=0)
-        cells, n_knots = X - centre, warp.knots.shape[1]
+        units = np.ldexp(1.0, np.frexp(np.ptp(X, axis=0))[1])
+        units[warp.columns] = 1
+        cells, n_knots = (X - centre) / units, warp.knots.shape[1]
         numbers = np.minimum(np.arange(n_knots), (np.diff(warp.knots) > 0).sum(axis=1)[:, None])
         cells[:, warp.columns] = replace(warp, values=numbers).applied(X)[:, warp.columns]
         cells[:, warp.columns] = cells[:, warp.columns].clip(0, numbers[:, -1])
@@ -93,8 +96,12 @@ class Geometry:
         centre[warp.columns] = (mass * warp.values).sum(axis=1)
 
         points = _times(warp.applied(f.points) - centre, matrix)
-        parts = Parts(f.coef, np.asarray(f.intercept), points, matrix, 0 * np.diff(warp.values))
-        return cls(f, warp, centre, cells, mass, np.diff(warp.values), matrix.shape[-1]), parts
+        parts = Parts(
+            f.coef, np.asarray(f.intercept), points, (matrix.T * units).T, 0 * np.diff(warp.values)
+        )
+        return cls(
+            f, warp, centre, units, cells, mass, np.diff(warp.values), matrix.shape[-1]
+        ), parts
 
     def values(self, parts: Parts) -> Array:
         return curves.stretched(self.rises, parts.stretch, self.mass)
@@ -126,8 +133,12 @@ class Geometry:
         """Of the places that A sends to a point, the nearest to its start is taken."""
         coef, intercept, Z, A, _ = (part.astype(np.float64) for part in parts)
         m, n_functions = self.start.coef.shape
-        coef, Z, A = coef[:m, :n_functions].copy(), Z[:m, : self.width], A[..., : self.width].copy()
-        metric, warp = Metric(Radial(1.0), A), self.warp
+        coef, Z, A = (
+            coef[:m, :n_functions].copy(),
+            Z[:m, : self.width],
+            (A[..., : self.width].T / self.units).T,
+        )
+        metric, warp = Metric(Radial(1.0), np.ascontiguousarray(A)), self.warp
         values = self.values(parts) + self.centre[warp.columns, None]
         warp = Warp(metric, warp.columns, warp.knots, values)
         bent = warp.applied(self.start.points)

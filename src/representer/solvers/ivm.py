@@ -14,7 +14,7 @@ from representer.solvers.certificate import brackets
 from representer.solvers.exchange import exchange, room_needed
 from representer.solvers.greedy import Growth, block_size
 from representer.solvers.lbfgs import constant_fit, converge
-from representer.solvers.path import Stage, choose_lam, choose_points
+from representer.solvers.path import Stage, choose_lam, choose_lam_for_all_points, choose_points
 from representer.solvers.refine import Plan, refine, steps_for
 from representer.solvers.state import State
 from representer.solvers.watch import Deadline, report
@@ -101,10 +101,8 @@ def choose_lam_for_full_fit(
     if not folds[0].total_held:
         return _FALLBACK_LAM, []
     growth = Growth(min(DEFAULT_MAX_POINTS, folds[0].n_rows), None, seed, deadline)
-    best, path = choose_lam(
-        _constant_fits(folds, kernel, loss, _FALLBACK_LAM, growth), growth, 1e-3
-    )
-    return best.lam, path
+    starts = _constant_fits(folds, kernel, loss, _FALLBACK_LAM, growth)
+    return choose_lam_for_all_points(starts, growth, 1e-3)
 
 
 def _constant_fits(

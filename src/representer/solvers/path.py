@@ -74,8 +74,8 @@ class _Folds:
             return self
         return _Folds([lead, *(growth.add(state, count) for state in self.states[1:])])
 
-    def lowered(self, growth: Growth) -> "_Folds":
-        starts = (replace(state, lam=state.lam * LAM_STEP) for state in self.states)
+    def with_lam_times(self, factor: float, growth: Growth) -> "_Folds":
+        starts = (replace(state, lam=state.lam * factor) for state in self.states)
         return _Folds([converge(s, growth.seed, growth.deadline, _STAGE_TOL)[0] for s in starts])
 
 
@@ -123,6 +123,25 @@ def choose_points(starts: Sequence[State], growth: Growth, tol: float) -> tuple[
 
 def choose_lam(starts: Sequence[State], growth: Growth, tol: float) -> tuple[State, list[Stage]]:
     """Follow the path from `starts`, and return the stage that validates best."""
+    search, _ = _follow(starts, growth, tol)
+    return search.best.lead, search.stages
+
+
+def choose_lam_for_all_points(
+    starts: Sequence[State], growth: Growth, tol: float
+) -> tuple[float, list[Stage]]:
+    """Few points also regularise, so their best λ may be too small. The largest set decides."""
+    search, folds = _follow(starts, growth, tol)
+    while not growth.deadline.passed():
+        raised = folds.with_lam_times(1 / LAM_STEP, growth)
+        if search.cost(raised) > search.cost(folds) or raised.lead.lam > search.stages[0].lam:
+            break
+        search.record(folds := raised)
+    return folds.lead.lam, search.stages
+
+
+def _follow(starts: Sequence[State], growth: Growth, tol: float) -> tuple[_Search, _Folds]:
+    """The search, and the stage at which it ended."""
     first = _first_lam(starts[0])
     folds = _Folds([replace(state, lam=first) for state in starts])
     search, strikes = _Search(folds, tol), 0
@@ -130,14 +149,14 @@ def choose_lam(starts: Sequence[State], growth: Growth, tol: float) -> tuple[Sta
     search.record(folds)
 
     while folds.lead.lam > first * 10**-_MOST_DECADES and not growth.deadline.passed():
-        lowered = folds.lowered(growth)
+        lowered = folds.with_lam_times(LAM_STEP, growth)
         grown = folds.grown(growth, block_size(len(folds.lead.basis)))
         moves = [lowered] if grown is folds else [lowered, grown]
         folds = min(moves, key=search.cost)
         # While nothing is learnt and nothing is overfitted, λ is still too large to tell.
         undecided = abs(folds.loss - search.constant_loss) < _UNDECIDED * abs(search.constant_loss)
         if grown in moves and not search.improves(folds):  # Neither helps alone, so try both.
-            both = grown.lowered(growth)
+            both = grown.with_lam_times(LAM_STEP, growth)
             folds = both if undecided else min(grown, both, key=search.cost)
         strikes = 0 if search.improves(folds) else strikes + (not undecided)
         # Any gain is worth a smaller λ, but only a clear one is worth more points.
@@ -146,7 +165,7 @@ def choose_lam(starts: Sequence[State], growth: Growth, tol: float) -> tuple[Sta
         search.record(folds)
         if strikes >= _patience(len(folds.lead.basis)):
             break
-    return search.best.lead, search.stages
+    return search, folds
 
 
 def _patience(n_points: int) -> int:

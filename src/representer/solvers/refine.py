@@ -58,7 +58,10 @@ def refine(f: Expansion, rows: Rows, loss: Loss, plan: Plan) -> Expansion:
     if plan.n_points is not None:
         f = _replenished(f, block, loss, plan.n_points, plan.seed)
     geometry, start = Geometry.of(f, block.X)
-    place = rows.remembered(lambda: _descend(geometry, start, block, loss, plan))
+    with np.errstate(all="ignore"):
+        place = rows.remembered(lambda: _descend(geometry, start, block, loss, plan))
+    if not np.isfinite(place).all():  # Some row is too many widths away for float32.
+        return f
     return geometry.expansion(start.padded().views_of(place))
 
 

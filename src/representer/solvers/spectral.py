@@ -8,14 +8,12 @@ the γᵢ tend to those of Mercer's theorem. A function h = Σ cᵢ φᵢ has �
 import numpy as np
 from numpy.typing import ArrayLike
 
+from representer import _limits
 from representer._compute.matrices import to_dense
 from representer._types import Array
 from representer.errors import RepresenterError
 from representer.expansion import Expansion
 from representer.kernels import Kernel, Precomputed, check_definite
-
-# The decomposition takes O(N³) time and several copies of K, each 200 MB at this size.
-MOST_ROWS = 5_000
 
 
 class Spectrum:
@@ -35,9 +33,10 @@ class Spectrum:
                 "A spectrum needs a kernel that can be evaluated at any point, such as "
                 f"kernels.Radial(1.0) or a model's expansion_.kernel, not {kernel!r}."
             )
-        self.kernel, self.points = kernel, np.array(to_dense(X), np.float64, ndmin=1)
-        if not 0 < (n := len(self.points)) <= MOST_ROWS:
-            raise RepresenterError(f"A spectrum takes from 1 to {MOST_ROWS:,} rows, not {n:,}.")
+        _limits.SPECTRUM_ROWS.check(n := np.shape(X)[0] if np.ndim(X) else 0, "X")
+        if not n:
+            raise RepresenterError("A spectrum needs some rows.")
+        self.kernel, self.points = kernel, np.array(to_dense(X), np.float64)
         check_definite(kernel, self.points)
         values, vectors = (part[..., ::-1] for part in np.linalg.eigh(kernel(self.points)))
         kept = values > n * np.finfo(float).eps * values[0]

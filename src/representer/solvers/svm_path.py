@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from representer import _limits
 from representer._compute import homotopy
 from representer._types import Array
-from representer.errors import RepresenterError
 from representer.solvers.dual import Dual, DualSolution
 from representer.solvers.smo import Effort, solve_dual
 
-# The path holds the whole kernel matrix: 800 MB at this size.
-MOST_ROWS = 10_000
 # The start is solved to this violation, and the path then corrects what is left.
 _START_TOL = 1e-11
 # Events in a row at one λ, for each row of the data, before rounding is taken to have made a cycle.
@@ -41,11 +39,7 @@ class ExactPath:
 
 def follow_path(dual: Dual, last_lam: float) -> ExactPath:
     """The solutions from `dual.lam` down to `last_lam`."""
-    if (n := len(dual.y)) > MOST_ROWS:
-        raise RepresenterError(
-            f"The exact path takes up to {MOST_ROWS:,} distinct rows, not {n:,}. Use a sample, "
-            'or ImportVectorClassifier(lam="auto").'
-        )
+    _limits.PATH_ROWS.check(n := len(dual.y), "X")
     K, unit = dual.kernel(dual.X), replace(dual, lam=0.5)
     shift = float(np.diag(K).mean()) or 1.0
     mu, factor, elbow, size = 2 * dual.lam, np.empty((n + 1, n + 1)), np.empty(n + 1, np.intp), 0

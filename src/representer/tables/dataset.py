@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from representer._types import is_dask
+from representer.rows.lazy import partitions_of
 from representer.tables.folders import as_part, parts_of
 from representer.tables.frames import FRAME_NAME, parquet_layout
 from representer.tables.options import Options
@@ -123,13 +124,13 @@ def _of_table(table: Table) -> list[Piece]:
 
 
 def _of_partitions(frame: Any, options: Options, client: Any) -> list[Piece]:
-    counts = frame.map_partitions(len).compute(scheduler=client).tolist()
-    firsts = np.cumsum([1, *counts]).tolist()
+    parts, counts = partitions_of(frame, client)
+    firsts = np.cumsum([1, *counts[:-1]]).tolist()
     return [
         Piece(
             partial(_partition_batches, first, options), count, count * len(frame.columns), (part,)
         )
-        for part, first, count in zip(frame.to_delayed(), firsts, counts, strict=False)
+        for part, first, count in zip(parts, firsts, counts, strict=True)
     ]
 
 

@@ -11,16 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from representer import _limits
 from representer._types import Array
-from representer.errors import TableError
+from representer.errors import EmptyTableError, TableError
 from representer.tables._arrow import TEXT, from_numpy, to_numpy
 from representer.tables.gaps import is_gap
 from representer.tables.layout import FIGURE, Layout, default_name, find_layout, split_rows
 from representer.tables.options import Options
 from representer.tables.table import Table, fold, quote
 
-# Arrow needs a whole row within one block; this allows for very wide tables.
-BLOCK_BYTES = 1 << 24
 TOTAL = re.compile(r"(?i)(grand )?totals?:?")
 
 
@@ -36,6 +35,8 @@ def read_delimited(
     """A table for each block of whole lines of UTF-8."""
     body = next(blocks)
     _refuse_nul(name, body, 1)
+    first_line = body[: body.find(b"\n")]
+    _limits.COLUMNS.check(1 + max(map(first_line.count, b",;\t|")), name)
     layout = find_layout(name, body, expected, options)
     body = body[_start_of_line(body, layout.first_line - 1) :]
     for block in blocks:
@@ -45,6 +46,8 @@ def read_delimited(
             table = _read_rows(name, body[:cut], layout, expected, scoring) if cut else None
         except OpenQuoteError as error:
             cut = _start_of_line(body, error.line - layout.first_line)
+            if len(body) - cut > _limits.LINE_BYTES.most:
+                raise
             table = _read_rows(name, body[:cut], layout, expected, scoring) if cut else None
         if table:
             yield table
@@ -56,7 +59,7 @@ def read_delimited(
     if body.endswith(b"\n\n") and not every_line_is_a_row:
         body = body.rstrip(b"\n") + b"\n"
     if not body or (body.isspace() and not every_line_is_a_row):
-        raise TableError(
+        raise EmptyTableError(
             f"{name} has a header but no rows of data. "
             "Check how it was saved; or, if that row is data, pass --no-header."
         )
@@ -179,7 +182,7 @@ def _parse(body: bytes, layout: Layout) -> pa.Table:
     positions = [str(position) for position in range(len(layout.names))]
     return pyarrow.csv.read_csv(
         pa.BufferReader(body),
-        pyarrow.csv.ReadOptions(column_names=positions, block_size=BLOCK_BYTES),
+        pyarrow.csv.ReadOptions(column_names=positions, block_size=_limits.LINE_BYTES.most),
         pyarrow.csv.ParseOptions(
             delimiter=layout.separator, newlines_in_values=b'"' in body, ignore_empty_lines=False
         ),

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -34,6 +35,12 @@ def parts_of(source: Any) -> list[Path] | None:
     ]
     if not found:
         raise TableError(f"{printable(str(folder))} is a folder with no files. Name a table.")
+    ((usual, _),) = Counter(file.suffix.lower() for file in found).most_common(1)
+    if strays := [file.name for file in found if file.suffix.lower() != usual]:
+        raise TableError(
+            f"{printable(str(folder))} has {quote_all(strays)} among its {printable(usual)} parts. "
+            "Move what is not data, or start its name with _."
+        )
     return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(30), str(file)))
 
 
@@ -52,8 +59,12 @@ def as_part(table: Table, file: Path, folder: Any) -> Table:
 def joined(tables: Sequence[Table], name: str) -> Table:
     """One below another. Each row still knows its own file."""
     first, *others = [table for table in tables if table.n_rows] or tables[:1]
+    if first.zero_columns:
+        names = [name for table in (first, *others) for name in table.columns]
+        first, *others = (table.with_zeros(names) for table in (first, *others))
     schema = first.data.schema
     for other in others:
+        check_separator(first, other)
         schema = _unified(schema, first, other)
     tables = [first, *others]
     data = [table.data.select(first.columns).cast(schema, safe=False) for table in tables]
@@ -68,6 +79,15 @@ def joined(tables: Sequence[Table], name: str) -> Table:
         parent=None,
         habits=Habits(),
     )
+
+
+def check_separator(first: Table, other: Table) -> None:
+    """Files that differ in it may differ in their decimal mark too, and 1,125 would be misread."""
+    if first.separator != other.separator and not first.options.decimal:
+        raise TableError(
+            f"{other.file_of(0)} and {first.file_of(0)} have different separators or formats. Save "
+            "every part alike or, if they share a decimal mark, pass --decimal."
+        )
 
 
 def _unified(schema: pa.Schema, first: Table, other: Table) -> pa.Schema:

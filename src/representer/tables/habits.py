@@ -4,6 +4,7 @@ A batch that is too ambiguous to show its decimal mark, say, is read on an assum
 batch shows the assumption to be wrong, rows have already been misread, and reading must stop.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -28,3 +29,7 @@ class Habits:
                 f"and the rows above were read the other way. Pass {flag}."
             )
         self.shown[column, matter] = answer
+
+    def adopt(self, shown: Mapping[tuple[str, str], Any]) -> None:
+        """Take what other parts of the same table have shown, unless this one has shown it too."""
+        self.shown = {**shown, **self.shown}

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import dropwhile, islice, pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
-from representer.errors import TableError
+from representer.errors import EmptyTableError, TableError
 from representer.tables.gaps import is_gap
 from representer.tables.options import Options
 from representer.tables.table import fold, position
@@ -70,7 +70,7 @@ def find_layout(name: str, content: bytes, expected: Sequence[str], options: Opt
     if options.header_row and (not rows or rows[0].line > first_line):
         raise TableError(f"{name}, row {first_line:,} is empty. Pass another --header-row.")
     if not rows:
-        raise TableError(f"{name} has no rows of data. Check how it was saved.")
+        raise EmptyTableError(f"{name} has no rows of data. Check how it was saved.")
     if options.header_row:
         return _under_header(separator, rows[0], rows[1:], [])
 

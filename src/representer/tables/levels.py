@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from representer import _limits
 from representer._types import Array
 from representer.tables._arrow import distinct
 from representer.tables.gaps import is_gap
-from representer.tables.table import Table, fold
+from representer.tables.table import Table, fold, quote
 
 UNSEEN = -1
 # A level that a program has read as a number may come back as 1.0, and 007 as 7.
@@ -33,6 +34,7 @@ def level_key(spelling: str) -> str:
 def find_levels(table: Table, column: str) -> tuple[str, ...]:
     """Each level in its commonest spelling, in an order that ignores the order of the rows."""
     spellings, index = distinct(table.text(column))
+    _limits.LEVELS.check(len(spellings), f"{table.name}, column {quote(column)},")
     counts = Counter(dict(zip(spellings.to_pylist(), np.bincount(index), strict=True)))
     levels: dict[str, str] = {}
     for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):

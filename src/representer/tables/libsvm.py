@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from representer import _limits
 from representer._types import Array
 from representer.errors import TableError
 from representer.tables._arrow import TEXT, from_numpy, from_strings, matches, to_numpy
@@ -22,8 +23,6 @@ PREFIXES = ("x", "feature_")  # by the first index
 FEATURE = re.compile(rf"({'|'.join(PREFIXES)})(\d+)")
 ENTRY = r"\d{1,9}:(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan)"
 ALIASES = {"label": "target", "column_1": "target"}
-# Columns are held dense, so one stray index could exhaust memory.
-MOST_COLUMNS, MOST_CELLS = 100_000, 1 << 29
 BATCH_CELLS = 1 << 22
 
 
@@ -119,11 +118,8 @@ def _refuse_zero(name: str, entries: Entries) -> None:
 
 def _name_columns(name: str, entries: Entries, base: int) -> dict[int, str]:
     top = int(entries.feature.max(initial=0))
-    if top > MOST_COLUMNS or top * len(entries.lines) > MOST_CELLS:
-        raise TableError(
-            f"{name}: {len(entries.lines):,} rows with indices up to {top:,} are beyond the limit "
-            f"of {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. Use fewer features."
-        )
+    _limits.COLUMNS.check(top, f"{name}: the index {top:,}")
+    _limits.DENSE_CELLS.check(top * len(entries.lines), name)
     return {index: f"{PREFIXES[base]}{index}" for index in range(base, top + 1)}
 
 

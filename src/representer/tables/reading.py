@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from representer.errors import TableError
+from representer.errors import EmptyTableError, TableError
 from representer.tables._overlap import read_ahead
 from representer.tables.arff import read_arff
 from representer.tables.delimited import read_delimited
-from representer.tables.folders import as_part, joined, parts_of
+from representer.tables.folders import as_part, check_separator, joined, parts_of
 from representer.tables.frames import FRAME_NAME, read_frame, read_parquet
 from representer.tables.habits import Habits
 from representer.tables.libsvm import read_libsvm
@@ -71,7 +71,10 @@ def read_table(
     read = partial(_read, expected=expected, scoring=scoring, options=Options.check(options))
     if files := parts_of(source):
         each = (read(file, label=partial(as_part, file=file, folder=source)) for file in files)
-        table = joined(list(chain(*each)), printable(Path(source).absolute().name))
+        name = printable(Path(source).absolute().name)
+        if not (parts := list(chain(*each))):
+            raise _no_rows(name)
+        table = joined(parts, name)
     else:
         (table,) = read(source)
     if table.n_rows == 0 or not table.columns:
@@ -84,13 +87,13 @@ def stream_table(source: Any, expected: Sequence[str] = (), **options: Any) -> I
     if isinstance(source, Table):
         yield source
         return
-    checked, is_empty = Options.check(options), True
+    checked, habits, first = Options.check(options), Habits(), None
     for file in (files := parts_of(source)) or [source]:
         label = partial(as_part, file=file, folder=source) if files else None
-        for batch in batches_of(file, expected, True, checked, label=label):
-            is_empty = False
+        for batch in batches_of(file, expected, True, checked, label=label, habits=habits):
+            check_separator(first := first or batch.opening, batch)
             yield batch
-    if is_empty:
+    if first is None:
         raise _no_rows(printable(Path(source).name) if _is_path(source) else FRAME_NAME)
 
 
@@ -101,9 +104,10 @@ def batches_of(
     options: Options,
     groups: range | None = None,
     label: Callable[[Table], Table] | None = None,
+    habits: Habits | None = None,
 ) -> Iterator[Table]:
     """Of one file or frame, or of these row groups. `label` makes a table a part of its folder."""
-    habits, notes = Habits(), tuple[str, ...]()
+    habits, notes = habits or Habits(), tuple[str, ...]()
     for table in _read(source, expected, scoring, options, True, groups, label):
         notes, table = notes + table.notes, replace(table, habits=habits)
         if table.n_rows and table.columns:
@@ -140,6 +144,8 @@ def _read(
         yield _with_options(read_frame(source), options, scoring)
         return
     with open_source(source) as file, ExitStack() as stack:
+        if label:
+            stack.enter_context(suppress(EmptyTableError))
         tables = _read_file(file, expected, scoring, options, in_batches, groups)
         is_pipe = source == "-" or not Path(source).expanduser().is_file()
         if in_batches and not is_pipe:

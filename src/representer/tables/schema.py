@@ -8,7 +8,7 @@ import numpy as np
 from representer._types import Array
 from representer.tables._arrow import distinct
 from representer.tables.columns import CategoryColumn, Column, infer_quantity
-from representer.tables.gaps import find_gaps, missing_numbers
+from representer.tables.gaps import find_gaps
 from representer.tables.levels import find_levels
 from representer.tables.numbers import try_numbers
 from representer.tables.table import Table, missing_in, quote
@@ -60,10 +60,6 @@ class Schema:
     def missing_in(self, column: str) -> tuple[str, ...]:
         """What else is a gap in this column, as the user spelled it."""
         return missing_in(self.missing, column)
-
-    def sentinels_in(self, column: str) -> list[float]:
-        """Those of `missing_in` that are numbers."""
-        return missing_numbers(self.missing_in(column))
 
     def parse(self, table: Table) -> Array:
         """One float per cell: a number, days since 1970, or a level's code (−1 if it is new).

@@ -11,16 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from representer import _limits
 from representer.errors import TableError
 from representer.tables._arrow import from_numpy
 from representer.tables.delimited import read_delimited
 from representer.tables.layout import SAMPLE_ROWS
 from representer.tables.options import Options
-from representer.tables.sources import DAMAGE, ZIP_SIGNATURE, Source, check_unpacked_size, damaged
+from representer.tables.sources import DAMAGE, ZIP_SIGNATURE, Source, damaged
 from representer.tables.table import Table, fold, quote, quote_all
 
-# A sheet is held as a full rectangle, so one cell in a far corner could exhaust memory.
-MOST_CELLS = 100_000_000
 _ERROR_MARKS = (b' t="e"', b'value-type="error"')
 _FAR_COLUMN = re.compile(rb'<(?:\w+:)?c r="([A-Z]{2,3})\d+"[^>/]*>')
 _FAR_ROW = re.compile(rb'<(?:\w+:)?c r="[A-Z]+(\d{4,})"[^>/]*>')
@@ -68,17 +67,14 @@ def _parts(name: str, content: bytes) -> Iterator[bytes]:
     """The files within a zipped workbook, if they are not too large together."""
     if content.startswith(ZIP_SIGNATURE):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            check_unpacked_size(name, sum(part.file_size for part in archive.infolist()))
+            _limits.UNPACKED_BYTES.check(sum(part.file_size for part in archive.infolist()), name)
             yield from map(archive.read, archive.infolist())  # fails if a size was understated
 
 
 def _check_extent(name: str, xml: bytes) -> None:
     width = max(map(_column_number, set(_FAR_COLUMN.findall(xml))), default=0)
-    if width and width * max(map(int, _FAR_ROW.findall(xml)), default=0) > MOST_CELLS:
-        raise TableError(
-            f"{name} has a sheet that spans more than {MOST_CELLS:,} cells, which is the limit. "
-            "Delete any stray cells far from the table, or save it as CSV."
-        )
+    if width:  # A sheet is held as a full rectangle, so one far cell could exhaust memory.
+        _limits.SHEET_CELLS.check(width * max(map(int, _FAR_ROW.findall(xml)), default=0), name)
 
 
 def _column_number(letters: bytes) -> int:

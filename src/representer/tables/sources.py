@@ -16,13 +16,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from representer import _limits
 from representer.errors import TableError
 from representer.tables.table import printable, quote_all
 
 # Room for the long comments that open some ARFF files.
 HEAD_BYTES = 1 << 16
-# A few kilobytes can unpack to more than any memory. Streaming needs no such limit.
-MOST_UNPACKED_BYTES = 2 << 30
 UNPACKING_BYTES = 1 << 24
 COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -67,7 +66,7 @@ class Source(io.RawIOBase):
             return self.read()
         whole = io.BytesIO()
         for block in self.blocks(UNPACKING_BYTES):
-            check_unpacked_size(self.name, whole.tell() + whole.write(block))
+            _limits.UNPACKED_BYTES.check(whole.tell() + whole.write(block), self.name)
         return whole.getvalue()
 
 
@@ -87,14 +86,6 @@ def open_source(given: str | os.PathLike[str]) -> Iterator[Source]:
             if re.match(signature, source.head):
                 source = Source(source.name, stack.enter_context(unpack(source)), packed=True)
         yield source
-
-
-def check_unpacked_size(name: str, n_bytes: int) -> None:
-    if n_bytes > MOST_UNPACKED_BYTES:
-        raise TableError(
-            f"{name} unpacks to more than {MOST_UNPACKED_BYTES >> 30} GiB, which is the limit. "
-            "If it is meant to be that large, save it as plain CSV or Parquet."
-        )
 
 
 def damaged(name: str, kind: str) -> TableError:

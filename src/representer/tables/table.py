@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from representer import _limits
 from representer._lazy import cached_property
 from representer._types import Array
 from representer.errors import TableError
@@ -47,6 +48,7 @@ class Table:
     files: Array | None = field(default=None, repr=False)  # each row's, if it has several parts
 
     def __post_init__(self) -> None:
+        _limits.COLUMNS.check(len(self.columns), self.name)
         repeated = [name for name, count in Counter(self.columns).items() if count > 1]
         if repeated:
             raise TableError(

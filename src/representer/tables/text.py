@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 
+from representer import _limits
 from representer.errors import TableError
 from representer.tables.sources import Source
 
@@ -19,8 +20,8 @@ BYTE_ORDER_MARKS = {
 def text_blocks(source: Source, encoding: str | None, size: int | None) -> Iterator[bytes]:
     """At least one block, of about `size` bytes. Each ends with a line feed."""
     if encoding := encoding or _wide_encoding(source.head):
-        return _whole_lines(_recode(source.name, source.blocks(size), encoding))
-    return _recode_by_guess(source.name, _whole_lines(source.blocks(size)))
+        return _whole_lines(source.name, _recode(source.name, source.blocks(size), encoding))
+    return _recode_by_guess(source.name, _whole_lines(source.name, source.blocks(size)))
 
 
 def opening_text(source: Source, encoding: str | None) -> bytes:
@@ -40,15 +41,25 @@ def _wide_encoding(head: bytes) -> str | None:
     return "utf-16-be" if re.match(rb"(\x00[\t-~]){4}", head) else None
 
 
-def _whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
+def _whole_lines(name: str, blocks: Iterator[bytes]) -> Iterator[bytes]:
     pending = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     for block in blocks:
+        _check_lines(name, pending)
         # A carriage return at the very end may be half of a line ending.
         if cut := 1 + max(pending.rfind(b"\n"), pending.rfind(b"\r", 0, -1)):
             yield _with_line_feeds(pending[:cut])
         pending = pending[cut:] + block
+    _check_lines(name, pending)
     pending = _with_line_feeds(pending.removesuffix(b"\x1a"))  # how DOS ends a file
     yield pending if pending.endswith(b"\n") else pending + b"\n"
+
+
+def _check_lines(name: str, text: bytes) -> None:
+    start, most = 0, _limits.LINE_BYTES.most
+    while len(text) - start > most:
+        end = max(text.rfind(mark, start, start + most) for mark in (b"\n", b"\r"))
+        _limits.LINE_BYTES.check(most + (end < 0), f"{name}: a row")
+        start = end + 1
 
 
 def _with_line_feeds(text: bytes) -> bytes:

@@ -140,7 +140,7 @@ def _moved(state: State, n_points: int, seed: int, deadline: Deadline) -> State:
     return state_of(state.rows, f, state.loss, state.lam)
 
 
-def _learnt_scale(recipe: Recipe, course: Course) -> Array:
+def _learnt_scale(recipe: Recipe, course: Course) -> Array | None:
     """The scale for each column that a few moving points learn."""
     lead, loss = course.lead, course.loss
     X = lead.ranks.applied(lead.X) if recipe.transform == "ranks" else lead.X
@@ -149,5 +149,4 @@ def _learnt_scale(recipe: Recipe, course: Course) -> Array:
     start = constant_fit(rows, loss, _FIRST_LAM, basis).expansion()
     plan = Plan(_SCOUT_LAM, _SCOUT_STEPS, course.seed, course.deadline, n_points=_SCOUTS)
     metric = refine(start, rows, loss, plan).kernel
-    assert isinstance(metric, Metric)
-    return np.abs(metric.matrix)
+    return np.abs(metric.matrix) if isinstance(metric, Metric) else None

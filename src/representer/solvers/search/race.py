@@ -37,7 +37,7 @@ def race(course: Course, categorical: frozenset[int], most_points: int) -> Entra
 
     def start(recipes: list[Recipe]) -> list[Entrant]:
         own = course.after_main_effects(categorical) if recipes[0].main_effects else course
-        return [run for recipe in recipes for run in _opening(recipe, own, laps[0], most_points)]
+        return [run for recipe in recipes for run in _first_lap(recipe, own, laps[0], most_points)]
 
     report(f"{laps[0]:,} points")
     field = list(chain(*parallel_map(start, _heats(course))))
@@ -80,7 +80,7 @@ class _Prices:
         return share * max(entrant.loss, self.least_scale)
 
 
-def _opening(recipe: Recipe, course: Course, n_points: int, most_points: int) -> list[Entrant]:
+def _first_lap(recipe: Recipe, course: Course, n_points: int, most_points: int) -> list[Entrant]:
     """The first lap. Points on rows pass a smaller number on the way, which may be enough."""
     blank = Entrant.of(recipe, course, most_points)
     if recipe.moves or n_points <= _FEWEST_POINTS:

@@ -12,6 +12,7 @@ from representer.solvers.search.course import SURVEYED_ROWS, Part
 
 # A table with more features than the first number starts from its leading principal components.
 _MOST_FULL_RANK, _LOW_RANK = 32, 16
+_POWER_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,13 @@ class Recipe:
 def _directions(X: Array) -> Array:
     if X.shape[1] <= _MOST_FULL_RANK:
         return np.eye(X.shape[1])
-    centred = X - X.mean(axis=0)
-    return np.linalg.eigh(centred.T @ centred)[1][:, : -_LOW_RANK - 1 : -1].copy()
+    centred, basis = (
+        X - X.mean(axis=0),
+        np.random.default_rng(0).standard_normal((X.shape[1], _LOW_RANK)),
+    )
+    for _ in range(_POWER_STEPS):  # Subspace iteration: nothing costs the square of the columns.
+        basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
+    return basis
 
 
 # Points that stay on rows. The Laplace kernel is rough, and hardly minds its width.

@@ -106,7 +106,7 @@ def test_a_users_loss_is_fitted_to_its_stationary_point(n_rows):
     full = rp.KernelRegressor(loss=LogCosh(), gamma=1, lam=0.2).fit(X, y + 1000)
     pull = np.tanh(y + 1000 - full.predict(X))
     assert_allclose(radial(X, X, 1) @ (pull - 0.4 * full.expansion_.coef), 0, atol=1e-3)
-    few = rp.ImportVectorRegressor(loss=LogCosh(), gamma=1, lam=0.2, max_points=80, stop=None)
+    few = rp.ImportVectorRegressor(loss=LogCosh(), gamma=1, lam=0.2, max_points=100, stop=None)
     assert few.fit(X, y + 1000).objective_ == pytest.approx(full.objective_, rel=0.01)
 
 

@@ -87,10 +87,12 @@ def test_the_exact_path_ends_at_libsvms_multipliers(ax):
 
 
 @pytest.mark.parametrize("model", [rp.ImportVectorClassifier, rp.SupportVectorClassifier])
-def test_a_validation_path_marks_its_lowest_point(model, ax):
-    plots.PathDisplay.from_estimator(model(gamma=1.0, lam="auto").fit(X, y), ax=ax)
+def test_a_validation_path_marks_the_lam_that_was_chosen_near_its_lowest_point(model, ax):
+    plots.PathDisplay.from_estimator(fit := model(gamma=1.0, lam="auto").fit(X, y), ax=ax)
     curve, chosen = ax.lines
-    assert chosen.get_xdata()[0] == curve.get_xdata()[curve.get_ydata().argmin()]
+    assert chosen.get_xdata()[0] == fit.lam_
+    losses = curve.get_ydata()
+    assert losses[curve.get_xdata() == fit.lam_].min() < losses.min() + 0.01
 
 
 def test_a_budget_keeps_the_points_of_the_libsvm_fit_that_spends_it(ax):

@@ -46,7 +46,7 @@ def test_misuse_is_named():
         (lambda: rp.Spectrum(Sigmoid(), X), "indefinite"),
         (lambda: rp.Spectrum("rbf", X), "at any point"),
         (lambda: rp.Spectrum(Precomputed(), X), "at any point"),
-        (lambda: rp.Spectrum(Radial(), np.ones((5_001, 1))), "not 5,001"),
+        (lambda: rp.Spectrum(Radial(), np.ones((5_001, 1))), "limit of 5,000"),
         (lambda: rp.Spectrum(Radial(2), X).coefficients(model.expansion_), "function's kernel"),
         (lambda: rp.Spectrum(Radial(1), X).coefficients(model), "expansion_"),
     ]:

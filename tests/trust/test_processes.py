@@ -14,7 +14,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import representer as rp
@@ -71,7 +71,7 @@ def test_other_threads_and_processes_give_the_same_scores(way):
         with ThreadPoolExecutor(4) as pool:
             found = list(pool.map(fit_and_score, models, timeout=240))
     for ours, theirs in zip(found, expected, strict=True):
-        assert_allclose(ours, theirs, atol=1e-12, rtol=0)
+        assert_array_equal(ours, theirs)
 
 
 @every_estimator

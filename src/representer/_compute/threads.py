@@ -31,14 +31,14 @@ class _Pool:
     def __init__(self) -> None:
         self.blas: Any = None
         self.holders = 0
-        self.blas_limit: Any = None
+        self.limits: list[int] = []
         self.allowed = 1
         self.restart()
 
     def restart(self) -> None:
         """Start afresh. A forked child inherits neither threads nor a usable lock."""
         if self.holders:
-            self.blas_limit.restore_original_limits()
+            self._set_blas(self.limits)
         self.holders = 0
         self.lock = threading.Lock()
         self.workers = ThreadPoolExecutor(usable_cores(), "representer")
@@ -51,9 +51,9 @@ class _Pool:
             if self.blas is None:
                 self.blas = ThreadpoolController().select(user_api="blas")
             if not self.holders:
-                limits = [library.num_threads for library in self.blas.lib_controllers]
-                self.allowed = min([usable_cores(), *filter(None, limits)])
-                self.blas_limit = self.blas.limit(limits=1)
+                self.limits = [library.num_threads for library in self.blas.lib_controllers]
+                self.allowed = min([usable_cores(), *filter(None, self.limits)])
+                self._set_blas([1] * len(self.limits))
             self.holders += 1
         try:
             yield self.allowed
@@ -61,7 +61,14 @@ class _Pool:
             with self.lock:
                 self.holders -= 1
                 if not self.holders:
-                    self.blas_limit.restore_original_limits()
+                    self._set_blas(self.limits)
+
+    def _set_blas(self, limits: list[int]) -> None:
+        """From 3.8, threadpoolctl obeys only the first thread that asks. Our last holder may be
+        another, so it is bypassed.
+        """
+        for library, limit in zip(self.blas.lib_controllers, limits, strict=True):
+            getattr(library, "_real_set_num_threads", library.set_num_threads)(limit or 1)
 
 
 _pool = _Pool()

@@ -34,6 +34,9 @@ _MOST_MOVING_LAM_STEPS = 2
 _SETTLING_POINTS = 200
 # A step must lower the loss by this share. Each is fitted to the second number.
 _WORTH_A_STEP, _STEP_TOL = 1e-3, 2e-4
+# Choosing where its kinks go lets a rough kernel fit noise that leaving rows out cannot show:
+# about as much as this many parameters would.
+_KINKS = 5
 # A scale for points that stay on rows is learnt with this many others, these steps and this λ.
 _SCOUTS, _SCOUT_STEPS, _SCOUT_LAM = 16, 300, 0.3
 
@@ -51,6 +54,8 @@ class Entrant:
         scale = None
         if recipe.metric and not recipe.moves:
             scale, course = _learnt_scale(recipe, course), course.spending(course.lead.X.shape[1])
+        if recipe.kernel == "laplace":
+            course = course.spending(_KINKS)
         kernel = recipe.start(course.lead, scale)
         folds = course.rows(repr(recipe))
         basis = Basis.empty(folds[0], kernel, most_points)
@@ -94,7 +99,9 @@ class Entrant:
         state = state_of(rows, start, self.course.loss, self.lam, n_points or 0)
         if n_points:
             state = (_moved if self.recipe.moves else _grown)(state, n_points, seed, deadline)
-        return terms, converge(state, seed, deadline, _STEP_TOL / 10)[0].expansion()
+        return terms, converge(state, seed, deadline, None if n_points else _STEP_TOL)[
+            0
+        ].expansion()
 
     def _recording(self, states: Sequence[State], loss: float) -> "Entrant":
         return replace(self, states=states, stages=(*self.stages, Stage.of(states[0], loss)))

@@ -11,14 +11,14 @@ from scipy import sparse
 
 import representer as rp
 from representer.errors import ModelFileError
-from tests.samples import classes
+from tests.samples import classes, loans
 
 VERSION_1 = Path(__file__).parent / "version-1"
 
 
-def rewritten(path, change_document=None, array=None):
+def rewritten(path, change_document=None, array=None, source=VERSION_1 / "ivm.model"):
     """A copy of the version 1 file with one part changed, and valid checksums."""
-    with zipfile.ZipFile(VERSION_1 / "ivm.model") as old, zipfile.ZipFile(path, "w") as new:
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w") as new:
         for name in old.namelist():
             content = old.read(name)
             if name == "model.json" and change_document:
@@ -108,3 +108,34 @@ def test_a_pickled_array_is_never_unpickled(tmp_path):
     np.save(buffer, np.array([{}], object), allow_pickle=True)
     with pytest.raises(ModelFileError, match="does not match its header"):
         rp.load(rewritten(tmp_path / "m", array=buffer.getvalue()))
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "value"),
+    [
+        ("ivm-estimator", "loss_", None),
+        ("ivm-estimator", "n_features_in_", 0),
+        ("ivm-estimator", "classes_", "x"),
+        ("svm-estimator", "expansion_", []),
+        ("anova-estimator", "function_", True),
+    ],
+)
+def test_an_estimator_whose_parts_do_not_fit_is_refused_on_opening(name, field, value, tmp_path):
+    with (
+        zipfile.ZipFile(VERSION_1 / f"{name}.model") as old,
+        zipfile.ZipFile(tmp_path / "m", "w") as new,
+    ):
+        document = json.loads(old.read("model.json"))
+        document["model"]["fitted"][field] = value
+        for member in old.namelist():
+            new.writestr(
+                member, json.dumps(document) if member == "model.json" else old.read(member)
+            )
+    with pytest.raises(ModelFileError, match="is damaged"):
+        rp.load(tmp_path / "m")
+
+
+def test_a_control_that_names_no_column_is_refused(tmp_path):
+    rp.fit(loans(40), "outcome", method="anova").save(tmp_path / "m")
+    with pytest.raises(ModelFileError, match="must name columns"):
+        rp.load(rewritten(tmp_path / "bad", lambda text: text.replace('"offset": null', '"offset": [[]]'), source=tmp_path / "m"))

@@ -6,11 +6,12 @@ from typing import Any
 import click
 
 import representer as rp
+from representer._names import METHOD_TITLES
 from representer.cli.output import describe, progress_bar
 from representer.cli.paths import check_output
 from representer.cli.reading import fitting_flags
 
-_METHODS = click.Choice(["ivm", "klr", "svm", "anova", "spline", "boost"], case_sensitive=False)
+_METHODS = click.Choice(list(METHOD_TITLES), case_sensitive=False)
 _TASKS = click.Choice(["classification", "regression"], case_sensitive=False)
 _COLUMN: dict[str, Any] = {"metavar": "COLUMN"}
 _COLUMNS: dict[str, Any] = _COLUMN | {"multiple": True}

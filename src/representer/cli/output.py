@@ -8,14 +8,8 @@ from typing import Any
 
 import click
 
-_METHODS = {
-    "ivm": "Import vector machine",
-    "klr": "Full kernel regression",
-    "svm": "Support vector machine",
-    "anova": "ANOVA model",
-    "spline": "Smoothing spline",
-    "boost": "Boosted stumps",
-}
+from representer._names import METHOD_TITLES
+
 _MEASURES = {
     "log_loss": ("log loss", ".4f"),
     "error": ("error", ".2%"),
@@ -74,7 +68,7 @@ def describe(facts: dict[str, Any]) -> str:
         "settings": ", ".join([*settings, f"seed {facts['seed']}"]),
         "controls": "; ".join(_controls(facts["controls"])),
     }
-    lines = [f"{_METHODS[facts['method']]} for {facts['target']}"]
+    lines = [f"{METHOD_TITLES[facts['method']]} for {facts['target']}"]
     for name, text in fields.items():
         lines += textwrap.wrap(text, 100, initial_indent=f"  {name:10}", subsequent_indent=" " * 12)
     lines += ["", *_quality(facts["quality"]), ""]

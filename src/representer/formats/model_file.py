@@ -5,6 +5,7 @@ import json
 import math
 import os
 import zipfile
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,8 @@ def write(value: Any, path: str | os.PathLike[str], types: codec.Types) -> None:
                 np.lib.format.write_array(member, array.copy("C"), (1, 0), allow_pickle=False)
 
 
-def read(path: str | os.PathLike[str], types: codec.Types) -> Any:
+def read(path: str | os.PathLike[str], types: codec.Types, check: Callable[[Any], None]) -> Any:
+    """`check` raises an error for a value whose parts do not fit together."""
     name = os.fspath(path)
     try:
         file = open(name, "rb")  # noqa: PTH123, SIM115
@@ -52,7 +54,8 @@ def read(path: str | os.PathLike[str], types: codec.Types) -> Any:
                 raise ModelFileError(f"{name} is not a model file, or its start is damaged.")
             with zipfile.ZipFile(file) as archive:
                 model = _document(archive, name)["model"]
-                return codec.decode(model, types, lambda place: _array(archive, place))
+                check(value := codec.decode(model, types, lambda place: _array(archive, place)))
+                return value
         except (ModelFileError, MemoryError):
             raise
         except Exception as error:  # Damage surfaces from zip, zlib, JSON and NumPy in many forms.

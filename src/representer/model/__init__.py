@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from representer.model.model import Model, load, save
+from representer.model.model import Model
+from representer.model.saving import load, save
 
 if TYPE_CHECKING:
     from representer.model.fitting import fit

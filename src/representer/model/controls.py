@@ -40,6 +40,8 @@ class Controls:
     def __post_init__(self) -> None:
         if self.positive not in (0, 1) or not math.isfinite(self.shift):
             raise ValueError("its controls are out of range")
+        if not all(isinstance(name, str | None) for name in (self.weight, self.offset)):
+            raise ValueError("its controls must name columns")
 
     @property
     def sign(self) -> int:

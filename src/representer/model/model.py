@@ -11,7 +11,7 @@ from representer._compute.device import on_device
 from representer._compute.threads import parallel_map, spans
 from representer._lazy import cached_property
 from representer._types import Array, is_dask
-from representer.errors import ModelFileError, RepresenterError
+from representer.errors import RepresenterError
 from representer.expansion import Expansion
 from representer.formats import model_file
 from representer.losses import Deviance, Loss, Multinomial
@@ -131,7 +131,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. Its points are training rows, so treat it as you treat the table."""
-        save(self, path)
+        model_file.write(self, path, TYPES)
 
     def __repr__(self) -> str:
         return f"<Model {self.method} of {self.target!r}, {self.n_points_:,} points>"
@@ -234,20 +234,3 @@ def _as_table(cells: Mapping[Any, Any]) -> Any:
     import pyarrow as pa
 
     return pa.table({str(name): cell if np.ndim(cell) else [cell] for name, cell in cells.items()})
-
-
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a `Model` or a fitted estimator to a file, atomically and without pickle."""
-    if not isinstance(model, Model):
-        from sklearn.utils.validation import check_is_fitted
-
-        check_is_fitted(model)
-    model_file.write(model, path, TYPES)
-
-
-def load(path: str | os.PathLike[str]) -> Any:
-    """The `Model` or estimator in a model file. Loading never runs code from the file."""
-    model = model_file.read(path, TYPES)
-    if not hasattr(model, "predict") or isinstance(model, Loss):
-        raise ModelFileError(f"{os.fspath(path)} is damaged: it holds no model.")
-    return model

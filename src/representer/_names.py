@@ -1,0 +1,10 @@
+"""The methods of `rp.fit`, as people read them. The command line needs these without NumPy."""
+
+METHOD_TITLES = {
+    "ivm": "Import vector machine",
+    "klr": "Full kernel regression",
+    "svm": "Support vector machine",
+    "anova": "ANOVA model",
+    "spline": "Smoothing spline",
+    "boost": "Boosted stumps",
+}

@@ -28,7 +28,13 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_public_name_and_every_flag_is_in_the_manual():
-    assert [name for name in rp.__all__ if f"`{name}`" not in (ROOT / "docs" / "api.md").read_text()] == []
+    assert [
+        name for name in rp.__all__ if f"`{name}`" not in (ROOT / "docs" / "api.md").read_text()
+    ] == []
     manual = "".join(page.read_text() for page in PAGES)
     options = (option for command in command_line.commands.values() for option in command.params)
-    assert [o.opts for o in options if o.opts[0][0] == "-" and not any(flag in manual for flag in o.opts)] == []
+    assert [
+        o.opts
+        for o in options
+        if o.opts[0][0] == "-" and not any(flag in manual for flag in o.opts)
+    ] == []

@@ -138,4 +138,10 @@ def test_an_estimator_whose_parts_do_not_fit_is_refused_on_opening(name, field, 
 def test_a_control_that_names_no_column_is_refused(tmp_path):
     rp.fit(loans(40), "outcome", method="anova").save(tmp_path / "m")
     with pytest.raises(ModelFileError, match="must name columns"):
-        rp.load(rewritten(tmp_path / "bad", lambda text: text.replace('"offset": null', '"offset": [[]]'), source=tmp_path / "m"))
+        rp.load(
+            rewritten(
+                tmp_path / "bad",
+                lambda text: text.replace('"offset": null', '"offset": [[]]'),
+                source=tmp_path / "m",
+            )
+        )

@@ -9,6 +9,7 @@ import jinja2
 import numpy as np
 
 from representer._atomic import replacing
+from representer._names import METHOD_TITLES
 from representer.errors import RepresenterError
 from representer.model import Model
 from representer.report import charts, gallery, metrics, performance
@@ -96,6 +97,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) in (str, np.str_) else value,
     )
+    environment.globals["method_titles"] = METHOD_TITLES
     environment.filters["as"] = lambda value, form: performance.minus(format(value, form))
     environment.filters["figure"] = lambda value: performance.minus(
         f"{value:,.{performance.decimals(value)}f}"

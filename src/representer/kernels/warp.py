@@ -1,32 +1,27 @@
 """A kernel that bends each column before it measures anything."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from representer._compute import curves
-from representer._compute.device import Device
-from representer._compute.matrices import to_dense
-from representer._types import Array, Matrix
+from representer._types import Array
 from representer.kernels.base import Kernel
+from representer.kernels.mapped import Mapped
 
 
 @dataclass(eq=False)
-class Warp(Kernel):
+class Warp(Mapped):
     """K = kernel(φ(x), φ(z)), where φ bends each of `columns` by a rising, piecewise-linear curve.
 
     A row of `knots` and of `values` is one curve. A short one repeats its last entries. Past its
     ends a curve follows its chord, so φ has an inverse.
     """
 
-    kernel: Kernel
     columns: Array
     knots: Array
     values: Array
-
-    __eq__, __hash__ = object.__eq__, object.__hash__  # Arrays have no one answer to ==.
 
     def __post_init__(self) -> None:
         self.columns = np.asarray(self.columns, np.intp)
@@ -47,21 +42,9 @@ class Warp(Kernel):
         tables = np.reshape(list(kept.values()), (len(kept), 2, n_knots))
         return cls(kernel, np.array(list(kept)), tables[:, 0], tables[:, 1])
 
-    def embed(self, X: Matrix, origin: Array | None, dtype: DTypeLike) -> Any:
+    def applied(self, X: Array) -> Array:
         if not 0 <= self.columns.min(initial=0) <= self.columns.max(initial=0) < X.shape[1]:
             raise ValueError(f"The warp is of columns that X, with {X.shape[1]}, does not have.")
-        origin = np.zeros(X.shape[1]) if origin is None else origin
-        return self.kernel.embed(self.applied(to_dense(X)), self.applied(origin[None])[0], dtype)
-
-    def on_device(self, gpu: Device, X: Matrix, Z: Matrix, origin: Array | None) -> Any:
-        origin = np.zeros(X.shape[1]) if origin is None else origin
-        left, right, centre = (self.applied(to_dense(side)) for side in (X, Z, origin[None]))
-        return self.kernel.on_device(gpu, left, right, centre[0])
-
-    def fill(self, A: Any, B: Any, out: Array) -> None:
-        self.kernel.fill(A, B, out)
-
-    def applied(self, X: Array) -> Array:
         return curves.bend(np.ascontiguousarray(X, float), self.columns, self.knots, self.values)
 
     def undone(self, X: Array) -> Array:

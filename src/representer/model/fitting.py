@@ -1,10 +1,8 @@
 """`rp.fit`: read, encode, tune, judge on rows that chose nothing, and refit on every row."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,26 +11,23 @@ from representer._compute.threads import using
 from representer._memory import within
 from representer.errors import RepresenterError
 from representer.model.census import Census, fingerprint
-from representer.model.controls import Controls
-from representer.model.examples import Examples
-from representer.model.flags import Extent
+from representer.model.finishing import Finisher, named_directions, sample_notes
 from representer.model.methods import METHODS
 from representer.model.model import Model
 from representer.model.placing import SCALING_METHODS, Placement, placed
 from representer.model.posing import Posing
-from representer.model.preparing import Holdout, Prepared, prepare
+from representer.model.preparing import Holdout, prepare
 from representer.model.progress import Progress
-from representer.model.quality import fit_baseline, measure
-from representer.model.reference import Baseline, Reference
-from representer.model.request import Request, request_for
-from representer.model.risk import RiskOptions, at_base_rate
+from representer.model.quality import fit_baseline
+from representer.model.request import request_for
+from representer.model.risk import RiskOptions
 from representer.model.stored import Recorder, StoredExamples
-from representer.model.summary import Quality, Summary
+from representer.model.summary import Summary
 from representer.model.target import Target
-from representer.model.tuning import Fitted, Tuner
+from representer.model.tuning import Tuner
 from representer.rows.checkpoint import journalling
 from representer.solvers.watch import Deadline, listening
-from representer.tables import Table, read_table
+from representer.tables import read_table
 
 # These describe one file, so they do not carry over to the validation table.
 _OF_ONE_FILE = ("sheet", "format")
@@ -143,76 +138,22 @@ def fit(
             StoredExamples(store, posing, census.n_rows) if store else posing.posed(data.everything)
         )
 
-        blank = partial(Model, method, goal.name, goal.classes, data.schema, scaling)
-
-        def model_of(fitted: Fitted, summary: Any = None) -> Model:
-            function, effects = posing.restored(fitted.function, fitted.effects)
-            return blank(function, fitted.link, summary, effects=effects)
-
+        finisher = Finisher(method, goal, data, posing, baseline)
         summary = Summary(
             table=source.table.name,
             n_rows=census.n_rows,
             n_rows_without_target=census.n_without_target,
             seed=seed,
-            settings=final.settings | _directions(data, request, controls),
+            settings=final.settings | named_directions(data, request, controls),
             path={name: column for name, column in tuned.path.items() if name != "support"},
-            quality=_quality(model_of(judged), baseline, data, holdout),
+            quality=finisher.quality(judged, holdout),
             timed_out=deadline.reached,
             notes=(
                 *data.notes,
-                *(_sample_notes(source.table, store.n_rows, census) if store else ()),
+                *(sample_notes(source.table, store.n_rows, census) if store else ()),
             ),
         )
-        return _finished(model_of(final, summary), controls, baseline, data.everything, census)
-
-
-def _sample_notes(sample: Table, n_rows: int, census: Census) -> Iterator[str]:
-    if count := census.n_without_target:
-        yield f"{sample.name}: rows with no value in the target were left out ({count:,})."
-    if sample.n_rows < n_rows:
-        yield (
-            f"The encoding, the settings and the quality figures come from a sample of "
-            f"{sample.n_rows:,} rows. The final fit used every row."
-        )
-
-
-def _quality(model: Model, baseline: Baseline, data: Prepared, holdout: Holdout) -> Quality:
-    rows = data.judging if data.judging.n_rows else data.tuning
-    offset = rows.offset if rows.offset.any() else 0.0
-    ours = measure(model._estimates(model._scores(rows.X, offset)), rows)
-    theirs = measure(baseline.estimates(baseline.scores(rows.X) + offset), rows)
-    if holdout.table is not None:
-        return Quality("validation", rows.n_rows, ours, theirs)
-    how = None
-    if holdout.column is not None:
-        how = (
-            f"{'the latest by' if holdout.by_group is None else 'whole groups of'} {holdout.column}"
-        )
-    return Quality(
-        "held-out" if rows is data.judging else "training", rows.n_rows, ours, theirs, how
-    )
-
-
-def _finished(
-    model: Model, controls: Controls, baseline: Baseline, rows: Examples, census: Census
-) -> Model:
-    """With its controls in force, and what it needs to judge later rows."""
-    model = replace(model, controls=at_base_rate(controls, census.weights))
-    baseline = replace(baseline, intercept=baseline.intercept + model.controls.shift)
-    estimates = model._estimates(model._scores(rows.X, rows.offset))
-    headline = Reference.headline(estimates, controls.positive)
-    reference = Reference.of(model.schema, rows.X, rows.weight, baseline, headline)
-    return replace(
-        model, reference=reference, extent=Extent.of(model.schema, rows.X, census.bounds)
-    )
-
-
-def _directions(data: Prepared, request: Request, controls: Controls) -> dict[str, list[str]]:
-    named: dict[str, list[str]] = {}
-    for place, sign in request.directions.items():
-        word = "increasing" if sign == controls.sign else "decreasing"
-        named.setdefault(word, []).append(data.schema.columns[place].name)
-    return named
+        return finisher.finished(final, summary, controls, census)
 
 
 def _names(names: str | Sequence[str]) -> list[str]:

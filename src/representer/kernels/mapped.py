@@ -1,0 +1,39 @@
+"""A kernel of rows that are first sent through a map."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from representer._compute.device import Device
+from representer._compute.matrices import to_dense
+from representer._types import Array, Matrix
+from representer.kernels.base import Kernel
+
+
+@dataclass(eq=False)
+class Mapped(Kernel):
+    """K = kernel(applied(x), applied(z))."""
+
+    kernel: Kernel
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # Arrays have no one answer to ==.
+
+    @abstractmethod
+    def applied(self, X: Array) -> Array:
+        """The map, of dense rows. Rows of the wrong width are a ValueError."""
+
+    def embed(self, X: Matrix, origin: Array | None, dtype: DTypeLike) -> Any:
+        return self.kernel.embed(self.applied(to_dense(X)), self._centre(origin, X), dtype)
+
+    def fill(self, A: Any, B: Any, out: Array) -> None:
+        self.kernel.fill(A, B, out)
+
+    def on_device(self, gpu: Device, X: Matrix, Z: Matrix, origin: Array | None) -> Any:
+        left, right = (self.applied(to_dense(side)) for side in (X, Z))
+        return self.kernel.on_device(gpu, left, right, self._centre(origin, X))
+
+    def _centre(self, origin: Array | None, X: Matrix) -> Array:
+        return self.applied(np.zeros((1, X.shape[1])) if origin is None else origin[None])[0]

@@ -43,7 +43,8 @@ class Finisher:
             return Quality("validation", rows.n_rows, ours, theirs)
         how = None
         if holdout.column is not None:
-            how = f"{'the latest by' if holdout.by_group is None else 'whole groups of'} {holdout.column}"
+            way = "the latest by" if holdout.by_group is None else "whole groups of"
+            how = f"{way} {holdout.column}"
         return Quality(
             "held-out" if rows is data.judging else "training", rows.n_rows, ours, theirs, how
         )

@@ -146,7 +146,7 @@ def fit(
             seed=seed,
             settings=final.settings | named_directions(data, request, controls),
             path={name: column for name, column in tuned.path.items() if name != "support"},
-            quality=finisher.quality(judged, holdout),
+            quality=finisher.quality(judged if given is None else final, holdout),
             timed_out=deadline.reached,
             notes=(
                 *data.notes,

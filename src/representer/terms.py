@@ -90,6 +90,10 @@ class Term:
         return tuple(axis.column for axis in self.axes)
 
     def __call__(self, X: Array) -> Array:
+        axis, values = self.axes[0], self.values
+        if values.ndim == 1 and isinstance(axis, NumberAxis) and len(axis.knots):  # In one call.
+            cells = X[:, axis.column]
+            return np.where(np.isnan(cells), values[-1], np.interp(cells, axis.knots, values[:-1]))
         return interpolate(self.values, [axis.locate(X) for axis in self.axes])
 
     def standard_error(self, X: Array) -> Array:

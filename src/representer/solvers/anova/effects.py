@@ -89,17 +89,22 @@ def quadratic_sums(loss: Loss, sheet: Sheet) -> Array:
     curvature = weight * loss.curvature(y, scores)
     by_row = curvature * scores - gradient, curvature, weight
     spans = _spans([design.size for design in designs])
-    size = spans[-1].stop if spans else 0
+    size, entries = spans[-1].stop if spans else 0, _spans([len(d.slots) for d in designs])
     sums = np.zeros((size + 4, size + 1))
     sums[-4:, -1] = [each.sum() for each in (*by_row, value)]
+    if not designs:
+        return sums
+    # All the terms as one design, so that a term meets every later one in a single call.
+    slots = np.vstack([d.slots + np.uint32(s.start) for d, s in zip(designs, spans, strict=True)])
+    shares = np.vstack([design.shares for design in designs])
 
     def fill(k: int) -> None:
         design, own = designs[k], spans[k]
         sums[-4:-1, own] = [design.totals(each) for each in by_row]
-        for other, theirs in zip(designs[k:], spans[k:], strict=True):
-            block = np.zeros((design.size, other.size))
-            add_cross(design.slots, design.shares, other.slots, other.shares, curvature, block)
-            sums[own, theirs], sums[theirs, own] = block, block.T
+        block, rest = np.zeros((design.size, size)), slice(entries[k].start, None)
+        add_cross(design.slots, design.shares, slots[rest], shares[rest], curvature, block)
+        sums[own, own.start : size] = block[:, own.start :]
+        sums[own.stop : size, own] = block[:, own.stop :].T
 
     parallel_map(fill, range(len(designs)))
     return sums

@@ -99,9 +99,8 @@ class _Columns:
         room = max(_FEWEST_KNOTS, options.all_knots // min(X.shape[1], MOST_COLUMNS))
         usual = min(_USUAL_KNOTS, room, max(12, len(X) // 5))
         self.options, self.by_order = options, {1: margins(usual, min(_MOST_KNOTS, 2 * room))}
-        self.by_order |= {
-            k: margins(n, n) for k, n in _JOINT_KNOTS.items() if k <= max(2, options.order)
-        }
+        highest = max(options.order, 2 * (X.shape[1] > MOST_COLUMNS))  # Screening uses a pair's.
+        self.by_order |= {k: margins(n, n) for k, n in _JOINT_KNOTS.items() if k <= highest}
         self.varying = [
             j for j in range(X.shape[1]) if all(m[j].kernels for m in self.by_order.values())
         ]

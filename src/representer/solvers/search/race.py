@@ -21,7 +21,7 @@ _FEWEST_POINTS = round(_FIRST_POINTS / _GROWTH)
 _PRICE_OF_A_LAP, _PRICE_OF_A_POINT = 0.004, 3e-5
 # Shares are of at least this much of the constant model's loss, so that separable classes, whose
 # loss falls for ever, come to an end.
-_LEAST_SCALE = 0.05
+_LEAST_SCALE = 0.1
 # Losses this close, as a share, are not yet told apart.
 _TOO_CLOSE = 0.02
 # Up to the first number, points on rows cost next to nothing. Up to the second, a lap is cheap
@@ -46,16 +46,7 @@ def race(course: Course, categorical: frozenset[int], most_points: int) -> Entra
     field = list({entrant.recipe: entrant for entrant in field}.values())
     for lap, (last, n_points) in enumerate(pairwise(laps), 1):
         report(f"{best.n_points:,} points, validation loss {best.loss:.4f}")
-        hopeful = [e for e in field if _hope(e, len(laps) - lap) < best.loss * (1 + _TOO_CLOSE)]
-        leaders = _leaders(hopeful, n_points <= _CHEAP_POINTS)
-        field = [
-            entrant
-            for entrant in hopeful
-            if (n_points <= _FREE_POINTS and not entrant.recipe.moves)
-            or (entrant in leaders and prices.may_repay(entrant, last, n_points))
-        ]
-        if n_points > _CHEAP_POINTS:
-            field = [e for e in field if not any(_outruns(other, e) for other in field)]
+        field = _survivors(field, best, prices, last, n_points, len(laps) - lap)
         if not field or course.deadline.passed():
             break
         field = parallel_map(lambda entrant: entrant.advanced(n_points), field)  # noqa: B023
@@ -104,13 +95,32 @@ def _laps(most_points: int) -> list[int]:
     return [*laps[:-1], most_points]
 
 
+def _survivors(
+    field: list[Entrant], best: Entrant, prices: _Prices, last: int, n_points: int, laps_left: int
+) -> list[Entrant]:
+    """Those that go on from `last` points to `n_points`."""
+    bar = best.loss * (1 + _TOO_CLOSE)
+    leaders = _leaders([e for e in field if _hope(e, laps_left) < bar], n_points <= _CHEAP_POINTS)
+    field = [
+        entrant
+        for entrant in field
+        if (entrant in leaders and prices.may_repay(entrant, last, n_points))
+        or (n_points <= _FREE_POINTS and not entrant.recipe.moves and _hope(entrant, 1) < bar)
+    ]
+    if n_points <= _CHEAP_POINTS:
+        return field
+    return [entrant for entrant in field if not any(_outruns(other, entrant) for other in field)]
+
+
 def _hope(entrant: Entrant, laps_left: int) -> float:
     """Its loss in the end, if every lap gains what the last one did."""
     return entrant.loss - max(entrant.gain, 0) * laps_left
 
 
 def _outruns(entrant: Entrant, other: Entrant) -> bool:
-    return entrant.loss < other.loss and entrant.gain > other.gain
+    """A rough kernel goes on gaining after a smooth one stops, so no smooth one outruns it."""
+    is_as_rough = entrant.recipe.kernel == "laplace" or other.recipe.kernel == "radial"
+    return is_as_rough and entrant.loss < other.loss and entrant.gain > other.gain
 
 
 def _leaders(field: Sequence[Entrant], with_runner_up: bool) -> list[Entrant]:

@@ -141,8 +141,6 @@ def _draw(results: Results) -> None:
             }
             if places:
                 axes.scatter(*zip(*places.values(), strict=True), c=f"C{k}", s=18, label=title)
-            for name, place in places.items() if model == "ours" else ():
-                axes.annotate(name, place, (3, 3), textcoords="offset points", fontsize=7)
         axes.set(xscale="log", yscale="log", xlabel=label, ylabel="test loss over the tuned SVM's")
-    axes.legend()
+    axes.legend(title="a dot for each table")
     figure.savefig(FIGURE, dpi=90)

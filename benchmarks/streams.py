@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster, wait
 
 import representer as rp
 from benchmarks import peers
-from benchmarks.data import SETTINGS, frames, load
+from benchmarks.data import COVTYPE, frames, load
 from benchmarks.measure import THREADS, against, print_table, speedup
 from representer.rows.cluster import ClusterStore
 from representer.rows.stores import PART_ROWS
@@ -101,7 +101,7 @@ def on_workers() -> list[dict[str, str]]:
 
 
 def _fit_on(n_workers: int) -> tuple[float, list[tuple[int, float]]]:
-    """The workers share 4 GB, so that two can keep no more kernel blocks than one."""
+    """The workers share 8 GB, so that two can keep no more kernel blocks than one."""
     passes, original = [], ClusterStore.map
 
     def counted(store: ClusterStore, task):
@@ -116,7 +116,7 @@ def _fit_on(n_workers: int) -> tuple[float, list[tuple[int, float]]]:
     ivm = rp.ImportVectorClassifier(lam=0.1, max_points=_POINTS, stop=None, n_jobs=n_workers)
     with (
         LocalCluster(
-            n_workers=n_workers, threads_per_worker=1, memory_limit=4e9 / n_workers, **options
+            n_workers=n_workers, threads_per_worker=1, memory_limit=8e9 / n_workers, **options
         ) as own,
         Client(own),
     ):
@@ -151,7 +151,7 @@ def covtype() -> list[dict[str, str]]:
 
 def _svc_within(seconds: float) -> tuple[int, float, float]:
     """Its time grows about as the square of its rows. A trial sizes a fit that uses the time up."""
-    data, settings, n_rows = load("covtype", None), SETTINGS["covtype"], 30_000
+    data, settings, n_rows = load("covtype", None), COVTYPE, 30_000
     X, svc = data.X.astype(np.float32), peers.SVC(C=settings.C, gamma=data.gamma(settings.g))
     while True:
         start = time.perf_counter()

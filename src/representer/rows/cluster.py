@@ -5,9 +5,11 @@ Parts are plain persisted tasks. If a worker is lost, the scheduler makes its pa
 
 import logging
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,8 +28,8 @@ Job = tuple[Callable[..., Any], tuple[Any, ...]]
 _CONNECTING_SECONDS, _WAITING_SECONDS = 5, 30
 # The share of a worker's memory that it may fill with caches. Dask needs the rest for the parts.
 _WORKER_SHARE = 0.25
-# Parts whose results are fetched at a time.
-_GATHERED = 64
+# Tasks whose results are fetched at a time, and the parts for each thread in one window of a pass.
+_GATHERED, _PARTS_PER_THREAD = 64, 16
 
 
 def current_client() -> Any:
@@ -118,18 +120,44 @@ class ClusterStore(Store):
 
         # The task goes out once, and the workers pass it among themselves.
         shared = self._client.submit(bytes, cloudpickle.dumps(task), pure=False)
-        firsts = range(0, self.n_rows, PART_ROWS)
-        return _gathered(self._client, self._client.map(_run, firsts, self._parts, task=shared))
+        firsts = {number: number * PART_ROWS for number in range(len(self._parts))}
+        return self._on_parts(_run, firsts, shared)
 
     def take(self, ids: Array) -> Array:
         records, homes = np.empty((len(ids), self.width)), ids // PART_ROWS
         wanted = {home: np.flatnonzero(homes == home) for home in np.unique(homes).tolist()}
-        parts = [self._parts[home] for home in wanted]
-        rows = [ids[places] % PART_ROWS for places in wanted.values()]
-        found = _gathered(self._client, self._client.map(np.take, parts, rows, axis=0, pure=False))
-        for places, part in zip(wanted.values(), found, strict=True):
-            records[places] = part
+        rows = {home: ids[places] % PART_ROWS for home, places in wanted.items()}
+        for places, found in zip(wanted.values(), self._on_parts(_take, rows), strict=True):
+            records[places] = found
         return records
+
+    def _on_parts(self, work: Callable[..., list], given: dict[int, Any], *shared: Any) -> Iterator:
+        """For each numbered part, in order, `work` on it with what is given for it.
+
+        A task costs the scheduler a millisecond or two, so parts that lie together share one.
+        """
+        client, numbers = self._client, list(given)
+        threads, holders = client.nthreads(), client.who_has([self._parts[k] for k in numbers])
+        holder = {k: min(holders.get(self._parts[k].key) or [""]) for k in numbers}
+
+        def submitted(group: list[int]) -> Any:
+            own = [given[k] for k in group], [self._parts[k] for k in group]
+            return client.submit(work, *own, *shared, pure=False)
+
+        # Results are fetched for a window of parts at a time, so that few wait in memory.
+        windows = []
+        for span in spans(len(numbers), _PARTS_PER_THREAD * max(1, sum(threads.values()))):
+            together = defaultdict(list)
+            for k in numbers[span]:
+                together[holder[k]].append(k)
+            counts = {
+                worker: min(threads.get(worker, 1), len(own)) for worker, own in together.items()
+            }
+            groups = [together[worker][i::n] for worker, n in counts.items() for i in range(n)]
+            windows.append((groups, list(map(submitted, groups))))
+        for groups, futures in windows:
+            results = dict(zip(chain(*groups), chain(*_gathered(client, futures)), strict=True))
+            yield from (results[k] for k in sorted(results))
 
     def close(self, cleanup: Callable[[], None]) -> None:
         self._parts = []
@@ -137,13 +165,17 @@ class ClusterStore(Store):
             self._client.run(cleanup, on_error="ignore")
 
 
-def _run(first: int, part: Array, task: bytes) -> Any:
+def _take(rows: list[Array], parts: list[Array]) -> list[Array]:
+    return [part[own] for own, part in zip(rows, parts, strict=True)]
+
+
+def _run(firsts: list[int], parts: list[Array], task: bytes) -> list[Any]:
     import cloudpickle
     from distributed import get_worker
 
     limit = get_worker().memory_manager.memory_limit or _memory.machine_memory()
     with using(1), _memory.within(_memory.RESERVED + int(_WORKER_SHARE * limit)):
-        return cloudpickle.loads(task)(first, part)
+        return list(map(cloudpickle.loads(task), firsts, parts))
 
 
 def _gathered(client: Any, futures: list[Any]) -> Iterator[Any]:

@@ -13,7 +13,7 @@ from representer._types import Array
 from representer.errors import RepresenterError
 from representer.rows.base import BLOCK_ROWS, Result
 
-# The rows of one task on a cluster: enough work to hide the scheduler, in some tens of MB.
+# The rows that are kept together on a cluster, and made again together: some tens of MB.
 PART_ROWS = 16 * BLOCK_ROWS
 
 # A function of a part's first row number, and of the part, which has a length and can be sliced.

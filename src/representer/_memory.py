@@ -14,7 +14,7 @@ from representer.errors import RepresenterError
 RESERVED = 800 * 10**6
 # Assumed where the system does not say.
 _USUAL_MEMORY = 8 * 2**30
-_GROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_parse_size"
+_GROUP_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
 
 _budget: ContextVar[int | None] = ContextVar("budget", default=None)

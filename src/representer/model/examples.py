@@ -68,10 +68,6 @@ class Examples:
     def data(self) -> Labelled:
         return self.X, self.y, self.weight
 
-    @property
-    def size(self) -> int:
-        return len(self.y)
-
     def rows(self, view: Callable[["Examples"], Labelled], block_rows: int = BLOCK_ROWS) -> Rows:
         return MemoryRows(*view(self), block_rows=block_rows).named("refit")
 
@@ -110,7 +106,7 @@ class Examples:
         if len(self.y) <= n_rows:
             return self
         return self._part(
-            1.0 * ((np.arange(self.size) < n_rows) | first_of_each_class(self.strata))
+            1.0 * ((np.arange(len(self.y)) < n_rows) | first_of_each_class(self.strata))
         )
 
     def split(self, share: Array) -> tuple["Examples", "Examples"]:

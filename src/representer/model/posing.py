@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.losses import Deviance
 from representer.losses.offset import with_offset
@@ -35,7 +36,7 @@ class Posing:
         spread = float(np.sqrt(np.average((rest - mean) ** 2, weights=rows.weight)))
         return cls(0, has_offset, scaling, order, mean, spread or 1.0)
 
-    @property
+    @cached_property
     def order(self) -> Array:
         """The order in which the solvers get the features."""
         if self.scaling is None:

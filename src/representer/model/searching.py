@@ -9,6 +9,7 @@ import numpy as np
 
 from representer import _limits
 from representer._types import Array
+from representer.estimators._problem import encode
 from representer.expansion import Expansion
 from representer.losses import Deviance, Loss, Multinomial, Squared
 from representer.losses.offset import DevianceWithOffset
@@ -79,9 +80,7 @@ class _Encoding:
             self.rank[rows.y] = rows.strata
 
     def part(self, rows: Examples) -> Part:
-        y: Array = rows.y
-        if self.count:
-            y = 2.0 * y - 1 if self.count == 2 else self.rank[y].astype(float)
+        y = encode(rows.y, self.rank) if self.count else rows.y
         return Part(rows.X, y, rows.weight, rows.values)
 
     def rows(

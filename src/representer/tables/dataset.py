@@ -53,7 +53,7 @@ class Dataset:
             return cls(table.name, _of_table(table))
         path, files = Path(source).expanduser().absolute(), parts_of(source)
         folder = path if files else None
-        each = (_of_file(file, folder, expected, options) for file in parts_of(folder) or [path])
+        each = (_of_file(file.absolute(), folder, expected, options) for file in files or [path])
         return cls(printable(path.name), [piece for pieces in each for piece in pieces])
 
     @property

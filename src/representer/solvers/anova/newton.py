@@ -24,7 +24,7 @@ _MOST_STEPS, _MOST_UPDATES, _SETTLED = 15, 6, 0.1
 _CONVERGED = 1e-4
 # A standardised target's noise is taken to be at least this, or the algebra would lose its digits.
 _LEAST_NOISE = 1e-7
-# The lengths of step that are tried, after none at all.
+# The lengths of step that are tried, longest first.
 _LENGTHS = 0.5 ** np.arange(11)
 
 

@@ -11,6 +11,9 @@ from representer._names import EFFORT_NAMES
 
 SUITES = [
     "suite",
+    "beyond",
+    "generated",
+    "seeds",
     "refit",
     "distill",
     "default",

@@ -36,6 +36,18 @@ def tally(what: str, ratios: Mapping[str, float]) -> dict[str, str]:
     }
 
 
+def summary_of(ratios: Mapping[Any, float]) -> dict[str, str]:
+    """A row that sums up our loss over a peer's on each table. Below 1, ours is the better."""
+    worst = max(ratios, key=ratios.__getitem__)
+    return {
+        "geometric mean": f"{geometric_mean(ratios.values()):.3f}",
+        "median": f"{median(ratios.values()):.3f}",
+        "we win": f"{sum(ratio < 1 for ratio in ratios.values())} of {len(ratios)}",
+        "over 1.10": str(sum(ratio > 1.1 for ratio in ratios.values())),
+        "worst": f"{ratios[worst]:.3f} ({worst})",
+    }
+
+
 def print_table(title: str, rows: Iterable[dict[str, Any]]) -> None:
     print(f"\n{title}\n")
     for number, row in enumerate(rows):

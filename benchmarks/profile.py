@@ -18,8 +18,10 @@ from representer._compute.products import times, transpose_times
 from representer.functions.expansion import Expansion
 from representer.losses import Deviance
 from representer.rows import Batch, MemoryRows
+from representer.solvers.additive.margins import Margin
+from representer.solvers.gp.grid import Grid
+from representer.solvers.gp.process import GaussianProcess
 from representer.solvers.greedy.refine import BATCH, Plan, refine
-from representer.solvers.learnt.prior import Prior
 from representer.solvers.watch import Deadline
 
 _SIDE, _POINTS, _STEPS, _BLOCK = 2048, 1024, 200, 192
@@ -58,7 +60,11 @@ def _rates(width: int) -> Iterator[tuple[str, float]]:
     batch, out = Batch(X, np.sign(X[:, 0]), np.ones(len(X))), np.empty((64, len(X)), np.float32)
     radial, learnt = (
         rp.kernels.Radial(1 / width),
-        Prior.first(batch, Deviance(), frozenset(), 8).kernel(),
+        GaussianProcess.first(
+            batch,
+            Deviance(),
+            Grid.of(X, [Margin.of(X, batch.weight, j, False, 8, 8) for j in range(width)]),
+        ).kernel(),
     )
     for name, kernel, cost in ("radial kernel", radial, 2), ("learnt kernel", learnt, 6):
         sides = [kernel.embed(part, X[0], np.float32) for part in (X[:64], X)]

@@ -7,7 +7,7 @@ Results are kept in `suite.json`, so one table or effort can be rerun and the re
 import json
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
@@ -68,20 +68,25 @@ def run(names: Sequence[str], efforts: Sequence[str] = EFFORTS) -> None:
     kept: Results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     for name, contests in side_by_side(partial(_contest, efforts=efforts), names):
         kept[name] = kept.get(name, {}) | contests
-        _keep(kept)
+        keep(RESULTS, kept)
     _print_tables({name: kept[name] for name in tables.index if name in kept}, tables)
 
 
 def side_by_side(work: Callable[[str], Any], names: Sequence[str]) -> Iterator[tuple[str, Any]]:
     """The largest tables first, so that both cores stay busy to the end."""
     names = [name for name in reversed(index().index) if name in names]
+    return zip(names, in_parallel(work, names), strict=True)
+
+
+def in_parallel(work: Callable[[Any], Any], jobs: Iterable[Any]) -> Iterator[Any]:
+    """Each job gets one core."""
     with ProcessPoolExecutor(THREADS, get_context("spawn"), warm_up) as pool:
-        yield from zip(names, pool.map(work, names), strict=True)
+        yield from pool.map(work, jobs)
 
 
-def _keep(results: Results) -> None:
+def keep(path: Path, results: dict[str, Any]) -> None:
     lines = (f"{json.dumps(name)}: {json.dumps(own)}" for name, own in sorted(results.items()))
-    RESULTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def warm_up() -> None:

@@ -1,33 +1,48 @@
-"""Models of each kind that the default search can choose."""
+"""Models of each kind that the default can choose, and the start of its kernel."""
 
+from collections import deque
 from unittest.mock import patch
 
 import representer as rp
-from representer.learners import Search
-from representer.learners.search.candidate import Member
-from representer.learners.search.moved import STARTS, Moved
-from representer.learners.search.on_rows import OnRows
-from representer.solvers.learnt.ascent import Budget
+from representer.learners.auto.import_points import import_path
+from representer.learners.auto.inducing_points import inducing_path
+from representer.learners.auto.stages import Stages
+from representer.solvers.additive.margins import Margin
+from representer.solvers.gp.grid import Grid
+from representer.solvers.gp.process import GaussianProcess
+from representer.solvers.settings import Effort
+
+BRIEF = Effort(8, 100_000, 1, 12, 0.0, True)
 
 
-def on_rows(judge, turn=0):
-    return OnRows.of(judge, Budget(steps=8, pairs=100_000, knots=12), turn, 12)
+def chosen(stages, n_points, turn=0):
+    given = stages.validator, stages.fits["additive"], stages._columns
+    return deque(import_path(*given, BRIEF, turn, n_points), 1).pop()
+
+
+def moved(stages, n_points):
+    return next(inducing_path(stages.validator, n_points))
 
 
 RECIPES = {
-    "effects": lambda judge: [on_rows(judge)],
-    "chosen": lambda judge: [on_rows(judge).advanced(12)],
-    "averaged": lambda judge: [on_rows(judge, turn).advanced(6) for turn in range(2)],
-    "moved": lambda judge: [Moved.of(judge, STARTS[0]).advanced(12)],
-    "scaled": lambda judge: [Moved.of(judge, STARTS[-1]).advanced(12)],
-    "mixed": lambda judge: [on_rows(judge).advanced(6), Moved.of(judge, STARTS[0]).advanced(6)],
+    "effects": lambda stages: [stages.additive],
+    "chosen": lambda stages: [chosen(stages, 12)],
+    "averaged": lambda stages: [chosen(stages, 6, turn) for turn in range(2)],
+    "moved": lambda stages: [moved(stages, 12)],
+    "mixed": lambda stages: [chosen(stages, 6), moved(stages, 6)],
 }
 
 
 def fit_with(recipe, table, target, **options):
-    def members(_, judge):
-        found = RECIPES[recipe](judge)
-        return [Member(1 / len(found), one) for one in found], found[0].stages
+    def model(stages):
+        found = RECIPES[recipe](stages)
+        return stages.validator.mixture(found, [1 / len(found)] * len(found))
 
-    with patch.object(Search, "_members", members):
+    with patch.object(Stages, "model", property(model)), patch.object(Stages, "import_paths", []):
         return rp.fit(table, target, validation=table, **options)
+
+
+def first_process(batch, loss, categorical):
+    columns = range(batch.X.shape[1])
+    margins = [Margin.of(batch.X, batch.weight, j, j in categorical, 6, 6) for j in columns]
+    return GaussianProcess.first(batch, loss, Grid.of(batch.X, margins))

@@ -66,3 +66,11 @@ def policies(n_rows, loss, seed=0):
         count, mean = rng.poisson(years * rate**0.5), 1000 * rate * years
         y = rng.gamma(count, 1000 * rate**0.5)
     return pd.DataFrame({"age": age, "area": area, "years": years, "y": y}), mean
+
+
+def frame(X, y):
+    return pd.DataFrame(X).add_prefix("x").assign(y=y)
+
+
+def rmse(model, rows):
+    return float(np.sqrt(np.mean((model.predict(rows) - rows["y"]) ** 2)))

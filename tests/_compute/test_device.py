@@ -15,12 +15,11 @@ from representer.functions.expansion import Expansion
 from representer.kernels import Matern, Metric, Polynomial, Radial, Warp
 from representer.losses import Deviance, Multinomial, Squared
 from representer.rows import Batch, MemoryRows
+from representer.solvers.gp.hyperparameters import Tables
+from representer.solvers.gp.propagation import Propagation
 from representer.solvers.greedy.refine import Plan, refine
-from representer.solvers.learnt.evidence import Evidence
-from representer.solvers.learnt.prior import Prior
-from representer.solvers.learnt.scales import Tables
 from representer.solvers.watch import Deadline
-from tests.recipes import fit_with
+from tests.recipes import first_process, fit_with
 from tests.samples import classes, loans, quantities
 
 
@@ -71,10 +70,10 @@ def test_the_kernel_is_learnt_and_points_are_moved_as_on_the_host(n_classes, pro
     X, y = classes(500, n_classes) if n_classes else quantities(500, 3)
     loss, y = {0: (Squared(), y), 2: (Deviance(), 2.0 * y - 1), 3: (Multinomial(3), y)}[n_classes]
     batch = Batch(np.column_stack([X, np.arange(500) % 4]), y, np.ones(500))
-    prior = Prior.first(batch, loss, frozenset({3}), 6)
+    prior = first_process(batch, loss, {3})
     space = prior.space
     tables = Tables(*(table.astype(np.float32) for table in space.tables(prior.scales)))
-    evidence = Evidence(space.grid, loss, prior.scales, tables)
+    evidence = Propagation(space.grid, loss, prior.scales, tables)
     kernel = Warp.to_ranks(Metric(Radial(), np.eye(4)[:, :3]), batch.X, batch.weight)
     zeros = np.zeros((11, loss.n_functions))
     f = Expansion(kernel, batch.X[:10], zeros[1:] + 0.1, zeros[0])

@@ -107,7 +107,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_cleanly(tmp_path):
     ) as fit:
         os.close(theirs)
         screen = b""
-        while b"points" not in screen:
+        while b"degrees of freedom" not in screen:
             screen += os.read(ours, 4096)
         fit.send_signal(signal.SIGINT)
         assert fit.wait(timeout=30) == 130

@@ -97,7 +97,7 @@ def test_a_coverage_must_lie_between_0_and_1(model, coverage):
 def test_a_model_that_cannot_give_an_interval_says_why():
     old = rp.load(Path(__file__).parents[1] / "formats" / "version-1" / "ivm-quantity.model")
     for model, message in [
-        (rp.fit(noisy(50, 0), "y", method="anova"), "needs 19 held-out rows.*at most 0.818"),
+        (rp.fit(noisy(40, 0), "y", method="anova"), "needs 19 held-out rows.*at most 0.777"),
         (rp.fit(noisy(6, 0), "y", method="anova"), "too few rows"),
         (rp.fit(loans(50), "outcome", method="anova"), "has classes"),
         (old, "from before models had intervals"),

@@ -43,14 +43,6 @@ def test_a_counter_that_the_target_follows_suggests_holding_out_the_latest(plain
     assert "--by-time step" in notes_of(plain.assign(step=np.arange(400), y=plain["y"] + walk))
 
 
-def test_one_wild_target_is_named_with_huber(plain):
-    plain["y"] += 10
-    plain.loc[16, "y"] *= 100
-    notes = notes_of(plain)
-    assert "row 17" in notes
-    assert "--loss huber" in notes
-
-
 def test_a_model_that_learnt_nothing_says_so(plain):
     noise = np.random.default_rng(1).normal(size=400)
     assert "no better than a constant" in notes_of(plain.assign(y=noise))

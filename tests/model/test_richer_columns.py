@@ -12,14 +12,11 @@ from tests.exports.runners import (
     on_onnxruntime,
     on_python,
 )
+from tests.samples import rmse
 
 
 def quick(frame, **options):
     return rp.fit(frame, "y", effort="quick", max_points=20, **options)
-
-
-def rmse(model, frame):
-    return np.sqrt(np.mean((model.predict(frame) - frame["y"]) ** 2))
 
 
 def days_from_2020(days):

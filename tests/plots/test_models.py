@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 import representer as rp
 from representer import plots
 from representer.datasets import Mixture
+from tests.recipes import fit_with
 from tests.samples import loans
 
 X, y = Mixture(random_state=12).sample(150)
@@ -27,7 +28,7 @@ def ax():
 
 @pytest.fixture(scope="module")
 def plane():
-    return rp.fit(FRAME.assign(kind=y), "kind", max_points=8)
+    return fit_with("chosen", FRAME.assign(kind=y), "kind")
 
 
 @pytest.fixture(scope="module")

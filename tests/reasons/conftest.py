@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import representer as rp
+from tests.recipes import fit_with
 from tests.samples import loans
 
 
@@ -26,6 +27,8 @@ def fitted(training):
     @cache
     def fit(method, target, **options):
         others = [name for name in ("outcome", "grade", "loss") if name != target]
+        if method == "ivm" and target == "outcome":  # It is additive, and these tests need points.
+            return fit_with("chosen", training.drop(columns=others), target, **options)
         return rp.fit(training.drop(columns=others), target, method=method, **options)
 
     return fit

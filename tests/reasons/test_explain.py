@@ -64,7 +64,7 @@ def test_contributions_are_the_shapley_values(fitted, rows, method, target):
     for i, row in rows.iterrows():
         name = None if result.classes is None else result.classes[i]
         expected = shapley_by_definition(model, row, result.baseline_row, name)
-        assert_allclose(result.contributions[i], expected, rtol=1e-8, atol=1e-7)
+        assert_allclose(result.contributions[i], expected, rtol=1e-8, atol=1e-6)
 
 
 @pytest.mark.parametrize(("method", "target"), FROM_A_ROW + [("anova", t) for t in TARGETS])

@@ -139,6 +139,9 @@ def test_terms_are_shown_in_the_direction_of_the_positive_class():
 )
 def test_every_method_has_its_path_and_measures(method, titles):
     table = loans(150)[["age", "outcome"]]
+    if method == "ivm":  # Only a model with a kernel has a path of points.
+        table["outcome"] = np.where((table.age > 45) ^ (table.index % 2 == 0), "bad", "good")
+        table["even"] = table.index % 2
     model = rp.fit(table, "outcome", method=method)
     assert [picture.title for picture in gallery.paths(model)] == titles
     area = roc_auc_score(table.outcome == "good", model.predict_proba(table)[:, 1])

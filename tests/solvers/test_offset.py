@@ -10,6 +10,7 @@ from representer.losses import Deviance, Huber, Multinomial, OneVersusRest, Pois
 from representer.rows import Batch, MemoryRows
 from representer.rows.stored import StoredRows
 from representer.rows.stores import MemoryStore
+from representer.solvers.additive.state import AdditiveState
 from representer.solvers.anova import AnovaOptions, solve_anova
 from representer.solvers.full import newton
 from representer.solvers.full.certificate import certified_gap
@@ -93,7 +94,11 @@ def test_a_stiff_spline_is_the_linear_model(loss, rows):
 def test_anova_terms_of_two_levels_are_nearly_the_linear_model(loss, rows):
     batch = sample(loss)
     batch = batch._replace(X=np.sign(batch.X), weight=50.0 * batch.weight)
-    solution = solve_anova(batch, loss, AnovaOptions(order=1), Deadline())
+    solution = solve_anova(
+        AdditiveState.constant(MemoryRows(batch), loss, batch.weight.sum()),
+        AnovaOptions(order=1),
+        Deadline(),
+    )
     for fit in solution, solution.refitted(rows(batch), Deadline()):
         scores = fit.terms()(batch.X).reshape(N, -1)
         assert_allclose(scores, linear_fit(batch, loss, 0)[0], atol=0.05)

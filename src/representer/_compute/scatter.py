@@ -1,15 +1,33 @@
-"""The Gram matrix of a design in which each row touches a few slots of each table."""
+"""The dense product of two sparse matrices."""
+
+from typing import Any
+
+import numpy as np
 
 from representer._compute.jit import loop
 from representer._types import Array
 
 
+def dense_product(A: Any, B: Any) -> Array:
+    """A B, for two CSR matrices. SciPy would build a sparse result first."""
+    out = np.zeros((A.shape[0], B.shape[1]))
+    left, right = ((M.indptr.astype(np.intp), M.indices.astype(np.uint32), M.data) for M in (A, B))
+    _add_product(*left, *right, out)
+    return out
+
+
 @loop
-def add_cross(
-    slots: Array, shares: Array, other_slots: Array, other_shares: Array, weight: Array, out: Array
+def _add_product(
+    starts: Array,
+    slots: Array,
+    shares: Array,
+    firsts: Array,
+    columns: Array,
+    values: Array,
+    out: Array,
 ) -> None:
-    """out += Aᵀ diag(weight) B. Each design is (entries, rows) of slots, and of their shares."""
-    for a in range(len(slots)):
-        for b in range(len(other_slots)):
-            for i in range(weight.size):
-                out[slots[a, i], other_slots[b, i]] += weight[i] * shares[a, i] * other_shares[b, i]
+    for i in range(len(out)):
+        for a in range(starts[i], starts[i + 1]):
+            slot, share = slots[np.uintp(a)], shares[np.uintp(a)]
+            for b in range(firsts[slot], firsts[slot + 1]):
+                out[i, columns[np.uintp(b)]] += share * values[np.uintp(b)]

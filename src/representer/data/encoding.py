@@ -35,17 +35,18 @@ class Encoding:
     columns: Array | None = None  # The order in which a solver gets the values, if not as given.
     categorical: frozenset[int] = frozenset()  # Among the values as given.
     vectors: Sequence[Sequence[int]] = ()  # The values that share a scale, likewise.
+    words: frozenset[int] = frozenset()  # The values that mark a text's words, likewise.
     floors: Mapping[int, float] = field(default_factory=dict)  # Lower values look alike to a table.
     units: Units | None = None  # A quantity's standard ones, so that λ suits any.
-    prior: Function | None = None  # A solver's function of the values, which joins the offset.
+    fitted_loss: Loss | None = None  # In those units, if a solver is not to use the family's.
 
     @property
     def loss(self) -> Loss:
-        return self.family.loss.renumbered(self.rank)[0]
+        return self.fitted_loss or self.family.loss.renumbered(self.rank)[0]
 
     def place(self, column: int) -> int:
         """Where a solver finds this column of the values."""
-        return column if self.columns is None else self.columns.tolist().index(column)
+        return column if self.columns is None else int(self._places[column])
 
     def column(self, place: int) -> int:
         """The inverse of `place`."""
@@ -71,8 +72,6 @@ class Encoding:
         y = self.family.encoded(target, self.rank)
         if self.units is not None:
             y, offset = self.family.in_units(y, offset, self.units)
-        if self.prior is not None:
-            offset = (offset + self.prior(self.ordered(values)).T).T
         return Batch(X, y, weight, offset if offset.any() else None)
 
     def stored_batch(self, of_values: bool, records: Array) -> Batch:
@@ -97,6 +96,11 @@ class Encoding:
         if self.columns is None:
             return function
         return function.reordered(np.argsort(self.columns), np.argsort(self._feature_order))
+
+    @cached_property
+    def _places(self) -> Array:
+        assert self.columns is not None
+        return np.argsort(self.columns)
 
     @cached_property
     def _feature_order(self) -> Array:

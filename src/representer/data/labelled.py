@@ -9,7 +9,6 @@ import numpy as np
 from representer._lazy import cached_property
 from representer._types import Array, Matrix
 from representer.data.encoding import Encoding
-from representer.functions import Function
 from representer.rows import Batch, MemoryRows, Rows
 from representer.rows.base import BLOCK_ROWS
 from representer.rows.canonical import distinct_rows
@@ -21,6 +20,8 @@ from representer.rows.stores import Store
 # Stored rows hold out a fifth, until that is this many: more would choose no better.
 _HELD_SHARE = 0.2
 _ENOUGH_HELD = 50_000
+# A table of counts may stand for billions of rows. About this many tell its quantiles.
+_MOST_REPEATS = 1_000_000
 _BY_ROW = "values", "target", "weight", "offset", "count", "ids", "strata", "group"
 
 
@@ -97,10 +98,6 @@ class Data:
         units = self.encoding.family.standard_units(self.target, self.weight, self.offset)
         return self.encoded(units=units)
 
-    def shifted(self, function: Function) -> "Data":
-        """With a solver's function of the values added to the offset."""
-        return self.encoded(prior=function)
-
     def merged_by_features(self) -> "Data":
         """Rows that differ in their values may not in their features, as with two rare levels."""
         X, y, weight, offset = self.batch()
@@ -122,6 +119,16 @@ class Data:
     def n_rows(self) -> int:
         """The rows that they stand for."""
         return self.n_stored or round(self.count.sum())
+
+    @property
+    def unit(self) -> float:
+        """The weight of one observation. Uneven weights count by their effective number (Kish)."""
+        return float(np.vdot(self.weight, self.weight / self.count) / self.weight.sum())
+
+    @property
+    def repeats(self) -> Array:
+        """Whole numbers in proportion to the counts, by which the rows can be written out."""
+        return np.ceil(self.count * min(1, _MOST_REPEATS / self.count.sum())).astype(np.intp)
 
     @cached_property
     def X(self) -> Matrix:
@@ -158,12 +165,18 @@ class Data:
         parts = map(self.split, self.held_shares(seed))
         return [(fitted.batch(), held.batch()) for fitted, held in parts]
 
-    def held_shares(self, seed: int) -> list[Array]:
-        return validation_shares(self.group, self.strata, self.count, seed)
+    def held_shares(self, seed: int, are_rows: bool = False) -> list[Array]:
+        return validation_shares(self.group, self.strata, self.count, seed, are_rows)
 
     def split(self, share: Array) -> tuple["Data", "Data"]:
-        """The rest, and this share of each row's count. Whole counts stay whole."""
-        held = np.where(self.count % 1, self.count * share, np.round(self.count * share))
+        """The rest, and this share of each row's count.
+
+        Whole counts are dealt at random, or both parts would have the very same rates.
+        """
+        dealt = np.random.default_rng(0).binomial(self.count.astype(np.int64), share)
+        held = np.where(self.count % 1, self.count * share, dealt)
+        is_whole_class = np.bincount(self.strata, self.count - held)[self.strata] == 0
+        held[is_whole_class & (share < 1)] = 0
         return self._part(self.count - held), self._part(held)
 
     def sample(self, n_rows: int) -> "Data":

@@ -12,9 +12,11 @@ from representer._compute.threads import using
 from representer.data import Data, Encoding
 from representer.families import Quantity, of_classes
 from representer.kernels import Learnt
-from representer.learners.search.effort import EFFORTS
-from representer.solvers.learnt.ascent import climb
-from representer.solvers.learnt.prior import Prior
+from representer.learners.auto.additive import margins_of
+from representer.solvers.gp.ascent import maximise_evidence
+from representer.solvers.gp.grid import Grid
+from representer.solvers.gp.process import GaussianProcess
+from representer.solvers.settings import EFFORTS
 from representer.solvers.watch import Deadline
 
 
@@ -48,8 +50,9 @@ def learn_kernel(
     else:
         _limits.CLASSES.check(len(classes), "y")
         data = Data.of(Encoding(of_classes(classes)), X, codes, np.ones(len(y)))
-    batch, budget = data.batch(), EFFORTS["normal"].learning
+    data = data.encoded(categorical=categories)
     with using(None):
-        prior = Prior.first(batch, data.encoding.loss, categories, budget.knots)
-        prior = climb(prior.without_main_effects(), batch.X, budget, random_state, Deadline())
-    return prior.kernel()
+        grid = Grid.of(data.X, margins_of(data))
+        process = GaussianProcess.first(data.batch(), data.encoding.loss, grid)
+        start, effort = process.without_main_effects(), EFFORTS["normal"]
+        return maximise_evidence(start, data.X, effort, random_state, Deadline()).kernel()

@@ -1,7 +1,6 @@
 """Counts and amounts: a log link, an exposure, and the measures that an actuary reads."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 import numpy as np
 
@@ -27,13 +26,11 @@ class Amount(Quantity):
     per_exposure: bool = False
 
     baseline_name = "log-linear GLM"
+    has_headroom = False
 
     @property
     def counts_events(self) -> bool:
         return self.loss.power == 1
-
-    def within(self, least: float, most: float) -> Self:
-        return replace(self, floor=0.0)
 
     def precision(self, offset: Array) -> Array:
         """A total over exposure e then counts as its rate would, with a weight of e."""

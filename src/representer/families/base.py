@@ -32,7 +32,7 @@ class Family(ABC):
     baseline_name: ClassVar[str]  # Of the plain linear model that a fit is compared with.
     headline_name: ClassVar[str] = "prediction"
     headline_is_probability: ClassVar[bool] = False
-    floor = -math.inf  # No estimate is below it.
+    floor, ceiling = -math.inf, math.inf  # No estimate is outside them.
     needs_tuning: ClassVar[bool] = False  # Whether its loss has a setting for `tuned` to choose.
 
     @property
@@ -77,6 +77,10 @@ class Family(ABC):
 
     def tuned(self, y: Array, scores: Array, weight: Array, offset: Array) -> "Family":
         """With the loss that suits these held-out rows, as a solver has them and scores them."""
+        return self
+
+    def bounded(self, target: Array, count: Array) -> Self:
+        """With a bound wherever these targets pile up at their least or their greatest value."""
         return self
 
     def within(self, least: float, most: float) -> Self:

@@ -16,6 +16,7 @@ import numpy as np
 from representer._lazy import cached_property
 from representer._types import Array
 from representer.errors import RepresenterError
+from representer.families.quantity import finite_bounds
 from representer.functions.axes import CategoryAxis, NumberAxis
 from representer.functions.terms import Term, Terms
 from representer.graph.inputs import Computed, Source
@@ -90,13 +91,14 @@ class Intervals:
     n_rows: int  # That were held out.
     floor: float
     are_counts: bool
+    ceiling: float = np.inf
 
     def quantiles(self, values: Array, mean: Array, levels: Sequence[float]) -> Array:
         X = np.column_stack([values, mean])
         sizes = np.exp(self.spread(X) + self._remote(X)[:, None])
         below, above = sizes.T * np.maximum(mean, _LEAST_MEAN) ** self.exponent
         z = self._multiples(levels, values.shape[1])(X).T
-        found = np.maximum(mean + z * np.where(z < 0, below, above), self.floor).T
+        found = np.clip(mean + z * np.where(z < 0, below, above), self.floor, self.ceiling).T
         return np.floor(found + 0.5) if self.are_counts else found
 
     def graph(self, sources: Sequence[Source], mean: Node, levels: Sequence[float]) -> list[Node]:
@@ -109,8 +111,8 @@ class Intervals:
             mean + z * where(apply(">", 0, z), *sizes)
             for z in self._multiples(levels, len(sources) - 1).graph(sources)
         ]
-        if self.floor > -np.inf:
-            found = [apply("maximum", quantile, self.floor) for quantile in found]
+        if np.isfinite([self.floor, self.ceiling]).any():
+            found = [apply("clip", q, *finite_bounds(self.floor, self.ceiling)) for q in found]
         return [apply("floor", q + 0.5) for q in found] if self.are_counts else found
 
     def columns_used(self, n_columns: int) -> Array:
@@ -118,7 +120,7 @@ class Intervals:
 
     def reaches(self, tail: float) -> bool:
         """Whether enough rows were held out to tell where a tail of this share begins."""
-        return tail * (self.n_rows + 1) >= 1 - 1e-9
+        return bool(tail >= self.levels[0] * (1 - 1e-9))
 
     def _multiples(self, levels: Sequence[float], column: int) -> Terms:
         tail = min(min(levels), 1 - max(levels))
@@ -126,7 +128,7 @@ class Intervals:
             raise RepresenterError(
                 f"A tail of {100 * tail:.4g}% needs {np.ceil(1 / tail - 1 - 1e-9):,.0f} held-out "
                 f"rows, and this fit had {self.n_rows:,}. Ask for a coverage of at most "
-                f"{np.floor(1000 - 2000 / (self.n_rows + 1)) / 1000:g}, or fit more rows."
+                f"{np.floor(1000 - 2000 * self.levels[0] + 1e-6) / 1000:g}, or fit more rows."
             )
         table = np.array([np.interp(levels, self.levels, own) for own in self.multiples])
         table = np.vstack([table, table[:1]])  # A mean is never a gap, but the axis has that slot.

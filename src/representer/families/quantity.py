@@ -16,6 +16,8 @@ from representer.losses import Huber, Loss, Poisson, Squared
 _UNBOUNDED = 1e308
 # Factors compound where rows are few, so a prediction stops at this many times the largest target.
 _HEADROOM = 1.25
+# An end of the target's range is a bound if over this many rows lie on it, and over this share.
+_PILE_ROWS, _PILE_SHARE = 5, 0.02
 # Huber's δ, in deviations of the noise. It loses 5% of the efficiency if the noise is normal.
 _HUBER_DEVIATIONS = 1.345
 # A robust scale is this quantile of the distances, which is that many deviations of a normal.
@@ -46,13 +48,31 @@ class Quantity(Family):
             return y * math.exp(-units[0]), offset
         return (y - offset - units[0]) / units[1], 0 * offset
 
+    def bounded(self, target: Array, count: Array) -> Self:
+        def bound(end: float, otherwise: float) -> float:
+            mass = count[target == end].sum()
+            return float(end) if mass > max(_PILE_ROWS, _PILE_SHARE * count.sum()) else otherwise
+
+        floor, ceiling = bound(target.min(), -math.inf), bound(target.max(), math.inf)
+        return replace(self, floor=floor, ceiling=ceiling)
+
     def within(self, least: float, most: float) -> Self:
-        ceiling = _HEADROOM * most if self.has_factors else math.inf
-        return replace(self, floor=0.0, ceiling=ceiling) if least >= 0 else self
+        floor = self.floor if -math.inf < self.floor <= least else 0.0 if least >= 0 else -math.inf
+        ceiling = self.ceiling if most <= self.ceiling else math.inf
+        if self.has_headroom:
+            ceiling = min(ceiling, _HEADROOM * most)
+        return replace(self, floor=floor, ceiling=ceiling)
 
     def widened(self, least: float, most: float) -> Self:
-        floor = self.floor if least >= self.floor else -math.inf
-        return replace(self, floor=floor, ceiling=max(self.ceiling, _HEADROOM * most))
+        ceiling = max(self.ceiling, _HEADROOM * most) if self.has_headroom else math.inf
+        is_kept = most == self.ceiling or (most < self.ceiling and not self.has_headroom)
+        floor = self.within(least, most).floor if self.floor > -math.inf else self.floor
+        return replace(self, floor=floor, ceiling=self.ceiling if is_kept else ceiling)
+
+    @property
+    def has_headroom(self) -> bool:
+        """Whether predictions stop a little above the largest target."""
+        return self.has_factors
 
     def estimates(self, scores: Array) -> Array:
         return np.clip(self.loss.predict(scores), self.floor, self.ceiling)
@@ -61,7 +81,7 @@ class Quantity(Family):
         mean, bounds = self.loss.predict_node(scores[0]), (self.floor, self.ceiling)
         if np.isinf(bounds).all():
             return [mean]
-        return [apply("clip", mean, *np.clip(bounds, -_UNBOUNDED, _UNBOUNDED))]
+        return [apply("clip", mean, *finite_bounds(*bounds))]
 
     def measures(
         self, estimates: Array, target: Array, weight: Array
@@ -71,9 +91,10 @@ class Quantity(Family):
         return found | ({"r2": metrics.r2(miss, target, weight)} if np.ptp(target) else {})
 
     def describe(self) -> dict[str, float | str]:
-        return {"link": "log" if self.has_factors else "identity"} | (
-            {"floor": self.floor} if self.floor > -math.inf and not self.has_factors else {}
-        )
+        if self.has_factors:
+            return {"link": "log"}
+        bounds = {"floor": self.floor, "ceiling": self.ceiling}
+        return {"link": "identity"} | {k: end for k, end in bounds.items() if math.isfinite(end)}
 
     def _centre_and_spread(self, y: Array, weight: Array) -> Units:
         mean = float(np.average(y, weights=weight))
@@ -108,6 +129,10 @@ class Robust(Quantity):
 # What the default tries on a skewed target. Of the three losses with a log link, this one stays
 # nearest to the squared error by which such a fit is still judged.
 LOG_LINKED = Quantity(Poisson())
+
+
+def finite_bounds(floor: float, ceiling: float) -> tuple[float, float]:
+    return max(floor, -_UNBOUNDED), min(ceiling, _UNBOUNDED)
 
 
 def _robust_scale(errors: Array) -> float:

@@ -16,7 +16,7 @@ from representer._types import Array
 from representer.errors import ModelFileError
 from representer.formats import codec
 
-FORMAT, VERSION = "representer-model", 2
+FORMAT, VERSION = "representer-model", 3
 # Far above a real model, yet a file that claims more cannot exhaust memory.
 MOST_BYTES, MOST_DOCUMENT_BYTES = 2**32, 2**27
 

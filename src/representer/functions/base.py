@@ -100,7 +100,7 @@ class Function(ABC):
         """With a table of one column added."""
         from representer.functions.terms import Terms
 
-        return self + Terms((term,), 0.0)
+        return self + Terms((term,), term.values[0] * 0)
 
     def __add__(self, other: "Function") -> "Function":
         return FunctionSum((self, other))
@@ -141,6 +141,13 @@ class FunctionSum(Function):
 
     def with_outputs(self, order: Array) -> "FunctionSum":
         return FunctionSum(tuple(part.with_outputs(order) for part in self.parts))
+
+    def plus(self, term: "Term") -> "Function":
+        """It joins the first part, if that is made of tables."""
+        first, *rest = self.parts
+        return (
+            FunctionSum((first.plus(term), *rest)) if first.readable_terms() else super().plus(term)
+        )
 
     def describe(self, names: Sequence[str]) -> dict[str, Any]:
         facts: dict[str, Any] = {}

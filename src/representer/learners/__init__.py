@@ -1,17 +1,17 @@
 """One learner for each method. `rp.fit` and the estimators both fit through these."""
 
 from representer.learners.anova import Anova
+from representer.learners.auto import Staged
 from representer.learners.base import Fit, Learner
 from representer.learners.boosting import Boosting
 from representer.learners.full import EveryRow
 from representer.learners.import_vectors import ImportVectors
-from representer.learners.search import Search
 from representer.learners.spline import Spline
 from representer.learners.support_vectors import SupportVectors
 
 # The methods of `rp.fit`.
 LEARNERS: dict[str, type[Learner]] = {
-    "ivm": Search,
+    "ivm": Staged,
     "klr": EveryRow,
     "svm": SupportVectors,
     "spline": Spline,
@@ -27,7 +27,7 @@ __all__ = [
     "Fit",
     "ImportVectors",
     "Learner",
-    "Search",
     "Spline",
+    "Staged",
     "SupportVectors",
 ]

@@ -12,6 +12,7 @@ from representer._limits import Limit
 from representer.data import Data
 from representer.families import Family
 from representer.functions import Function
+from representer.recipe import Recipe
 from representer.solvers.greedy.path import Stage
 from representer.solvers.watch import Deadline
 
@@ -27,7 +28,7 @@ class Fit:
     path: dict[str, Any] = field(default_factory=dict)  # The stages that were compared.
     evidence: dict[str, Any] = field(default_factory=dict)  # An estimator's further attributes.
     chosen: Any = None  # What `refit` needs of this fit.
-    recipe: dict[str, Any] = field(default_factory=dict)  # Plain data, for `Learner.again`.
+    recipe: Recipe | dict[str, Any] = field(default_factory=dict)  # For `Learner.again`.
     sampled_rows: int | None = None  # If it saw only that many, and leaves the rest to the refit.
     unbinned: Function | None = None  # What it was before its effects were cut into bins.
     used_validation: bool = True  # Whether validation rows, if there were any, chose something.
@@ -36,6 +37,10 @@ class Fit:
     @property
     def validation_loss(self) -> float:
         return float(np.fmin.reduce(self.path["validation_loss"], initial=np.inf))
+
+    def remembered(self, name: str, otherwise: Any = None) -> Any:
+        """An entry of a recipe that is plain data."""
+        return self.recipe.get(name, otherwise) if isinstance(self.recipe, dict) else otherwise
 
     def warn(self, stacklevel: int) -> None:
         for message in self.unconverged:
@@ -59,6 +64,7 @@ class Learner(ABC):
     weighs_columns: ClassVar[bool] = False  # Whether it learns how much each of them matters.
     chooses_link: ClassVar[bool] = False  # Whether it tries a log link on a skewed target.
     takes_calendar: ClassVar[bool] = False  # It can leave out the cycles that are of no use.
+    carries_lines: ClassVar[bool] = False  # A straight effect of any number goes on past the rows.
     limits_points: ClassVar[bool] = False
     can_be_monotone: ClassVar[bool] = False
     has_terms: ClassVar[bool] = False  # Whether its order, its terms and their bins can be set.

@@ -63,7 +63,7 @@ class Spline(Learner):
         )
 
     def again(self, old: Fit) -> Learner:
-        smoothness = Smoothness(old.recipe.get("lam", "auto"))
+        smoothness = Smoothness(old.remembered("lam", "auto"))
         return replace(self, smoothness=smoothness, max_points=old.function.n_points or None)
 
     def _on_sites(

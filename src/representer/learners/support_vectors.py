@@ -91,7 +91,10 @@ class SupportVectors(KernelLearner):
         n_classes = data.encoding.family.n_classes
         if not n_classes:
             loss = EpsilonInsensitive(self.epsilon)
-            return data.encoded(family=Quantity(loss)), Machines(self.kernel, loss, whole)
+            old = data.encoding.family
+            return data.encoded(family=Quantity(loss, None, old.floor, old.ceiling)), Machines(
+                self.kernel, loss, whole
+            )
         _limits.VOTING_CLASSES.check(n_classes, "y")
         if n_classes > 2 and self.budget is not None:
             raise ValueError(f"A budget is for two classes, and y has {n_classes}. Use C or lam.")

@@ -4,9 +4,10 @@ from representer.losses.base import Loss, PiecewiseLinear
 from representer.losses.classification import Deviance, Exponential, Hinge, SquaredHinge
 from representer.losses.log_link import Gamma, Poisson, Tweedie
 from representer.losses.multiclass import Multinomial, OneVersusRest
-from representer.losses.regression import EpsilonInsensitive, Huber, Quantile, Squared
+from representer.losses.regression import Clipped, EpsilonInsensitive, Huber, Quantile, Squared
 
 __all__ = [
+    "Clipped",
     "Deviance",
     "EpsilonInsensitive",
     "Exponential",

@@ -32,6 +32,31 @@ class Squared(Loss):
 
 
 @dataclass(frozen=True)
+class Clipped(Loss):
+    """Squared loss for a prediction c = clip(f, low, high): L = (y − c)² + 2(c − y)(f − c).
+
+    It is convex, and its gradient 2(c − y) makes c estimate the mean. A target at a bound costs
+    nothing once the score is past that bound, so a mass there does not bend the fit elsewhere.
+    """
+
+    low: float
+    high: float
+
+    def value(self, y: Array, f: Array) -> Array:
+        clipped = np.clip(f, self.low, self.high)
+        return (clipped - y) * (2 * f - clipped - y)
+
+    def gradient(self, y: Array, f: Array) -> Array:
+        return 2 * (np.clip(f, self.low, self.high) - y)
+
+    def curvature(self, y: Array, f: Array) -> Array:
+        return 2.0 * ((self.low <= f) & (f <= self.high))
+
+    def information(self, y: Array, f: Array) -> Array:
+        return 2.0 * ~(((f < self.low) & (y <= self.low)) | ((f > self.high) & (y >= self.high)))
+
+
+@dataclass(frozen=True)
 class Huber(Loss):
     """L = r² for |r| ≤ δ and 2δ|r| − δ² beyond, where r = y − f. δ is in the units of y."""
 

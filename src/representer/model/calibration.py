@@ -1,7 +1,7 @@
 """Make a quantity's intervals from the errors of a fit on rows that it did not see."""
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from representer._types import Array
 from representer.families.intervals import FEWEST_HELD, Intervals, Remoteness
@@ -17,8 +17,10 @@ _ROWS_PER_BAND = 300
 _MOST_BANDS = 6
 # Quantiles are kept at this many levels, evenly spaced in normal deviations.
 _LEVELS = 61
-# A target at the floor counts as this many times further down, so that the floor stays inside.
-_PAST_THE_FLOOR = 1.5
+# A 90% interval needs this many held-out rows. With over half as many, their tails are extended.
+_REACH_ROWS = 19
+# A target at a bound counts as this many times further out, so that the bound stays inside.
+_PAST_THE_BOUND = 1.5
 # A whole range beyond a column's values, errors may be this many deviations of the target.
 _REMOTE_DEVIATIONS = 2.0
 # The part of an error that more rows would mend falls as their number to this power.
@@ -45,13 +47,19 @@ def calibrated(scorer: Scorer, data: Prepared, used: Array) -> Intervals | None:
     rows = Errors(np.column_stack([values, mean]), errors, np.where(is_held, 1, trust**2), is_held)
     spread, logs = fit_spread(rows, held.encoding.categorical)
 
-    z = errors[:n] / np.exp(logs) * np.where(y[:n] <= family.floor, _PAST_THE_FLOOR, 1)
+    ceiling = family.ceiling if family.ceiling <= data.everything.target.max() else np.inf
+    is_at_a_bound = (y[:n] <= family.floor) | (y[:n] >= ceiling)
+    z = errors[:n] / np.exp(logs) * np.where(is_at_a_bound, _PAST_THE_BOUND, 1)
     more = data.everything.n_rows / data.training.n_rows
     z *= trust + (1 - trust) * more**-_LEARNING_RATE
-    counts = np.maximum(held.count, 1).astype(np.intp)
+    counts = held.repeats
     z, centres = np.repeat(z, counts), np.repeat(mean[:n], counts)
-    levels = ndtr(np.linspace(1, -1, _LEVELS) * ndtri(1 / (len(z) + 1)))
+    least = 1 / (max(len(z), _REACH_ROWS * (2 * len(z) > _REACH_ROWS)) + 1)
+    levels = ndtr(np.linspace(1, -1, _LEVELS) * ndtri(least))
     anchors, multiples = _by_band(z, centres, levels)
+    inside = levels.clip(1 / (len(z) + 1), len(z) / (len(z) + 1))  # Student's tails go further.
+    far = np.abs(levels - inside) > 1e-12
+    multiples[:, far] *= stdtrit(len(z), levels[far]) / stdtrit(len(z), inside[far])
 
     ranged = np.array([column.has_range for column in data.schema.columns])
     ranged &= used | spread.columns_used(len(used))
@@ -62,7 +70,7 @@ def calibrated(scorer: Scorer, data: Prepared, used: Array) -> Intervals | None:
         growth / len(ranged) ** 0.5,
     )
     are_counts = family.counts_events and not (y % 1).any()
-    parts = anchors, levels, multiples, len(z), family.floor, bool(are_counts)
+    parts = anchors, levels, multiples, len(z), family.floor, bool(are_counts), ceiling
     return Intervals(spread, family.spread_exponent, remoteness, *parts)
 
 

@@ -14,7 +14,7 @@ from representer.data import Data, Encoding
 from representer.data.encoding import canonical_order
 from representer.errors import RepresenterError
 from representer.families import Family, Quantity
-from representer.learners import Search
+from representer.learners import Staged
 from representer.losses.imitation import Imitation
 from representer.model.baseline import fit_baseline
 from representer.model.controls import Controls
@@ -86,7 +86,7 @@ def distill(
         training, _ = every.split(1.0 * (every.ids < n_held))
 
         bar.step(0.1, "Fitting", 0.92)
-        learner = Search(seed=seed, max_points=max_points, effort=effort)
+        learner = Staged(seed=seed, max_points=max_points, effort=effort)
         tuned = learner.tune(training, Deadline())
         bar.step(0.92, "Refitting on every row")
         function = learner.refit(tuned, every, Deadline()).function

@@ -18,6 +18,9 @@ _FEWEST_ROWS = 5
 _FALSE_DISCOVERIES = 0.2
 # Every word is a column, and the fit's time grows with their number.
 MOST_WORDS = 200
+# A learner that shrinks words together gains from weak ones too. It gets up to this many, as far as
+# they make at most this many cells.
+_MOST_WEAK_WORDS, _WORD_CELLS = 1000, 10_000_000
 # A cycle needs to have come round twice,
 _TURNS = 2
 # except that most of a year will do,
@@ -33,6 +36,7 @@ def further_columns(
     texts: list[str],
     training: Data,
     with_calendar: bool,
+    with_weak_words: bool,
     notes: list[str],
 ) -> list[Column]:
     """`table` has every labelled row, and `training` has the values of the `schema`."""
@@ -40,8 +44,11 @@ def further_columns(
     for column, days in zip(schema.columns, training.values.T, strict=True):
         if with_calendar and isinstance(column, DateColumn):
             found += _cycles(column, days, training)
+    room = (
+        with_weak_words * min(_MOST_WEAK_WORDS, _WORD_CELLS // table.n_rows) // max(1, len(texts))
+    )
     for name in texts:
-        found += (words := _telling_words(table, name, training))
+        found += (words := _telling_words(table, name, training, room))
         notes += [f"Left out column {quote(name)}: no word of it tells of the target."] * (
             not words
         )
@@ -63,8 +70,12 @@ def first_years(schema: Schema, values: Array) -> dict[int, float]:
     return ends
 
 
-def _telling_words(table: Table, name: str, training: Data) -> list[Column]:
-    """Those whose rows differ most from the others in their target."""
+def _telling_words(table: Table, name: str, training: Data, room: int) -> list[Column]:
+    """Those whose rows differ most from the others in their target.
+
+    If any surely does, the `room` commonest join them. Those are chosen blind to the target, so
+    that the size of a typical word's effect can be learnt from them.
+    """
     from scipy import sparse
     from scipy.special import chdtrc
 
@@ -81,7 +92,9 @@ def _telling_words(table: Table, name: str, training: Data) -> list[Column]:
     passes = np.flatnonzero(
         chances <= _FALSE_DISCOVERIES * np.arange(1, len(judged) + 1) / max(len(judged), 1)
     )
-    kept = words[judged[: min(MOST_WORDS, passes.max(initial=-1) + 1)]]
+    sure = judged[: min(MOST_WORDS, passes.max(initial=-1) + 1)]
+    commonest = judged[np.lexsort((words[judged].astype(str), -n_with[judged]))]
+    kept = words[np.union1d(sure, commonest[: room * bool(len(sure))])]
     return [WordColumn(f'{name}: "{word}"', name, word) for word in sorted(kept)]
 
 

@@ -16,13 +16,12 @@ from representer._compute.device import on_device
 from representer._compute.threads import using
 from representer._memory import within
 from representer.errors import RepresenterError
-from representer.families.quantity import LOG_LINKED
 from representer.learners import LEARNERS
 from representer.model.holding_out import Holdout
 from representer.model.model import Model
 from representer.model.preparing import prepare
 from representer.model.progress import showing
-from representer.model.quantities import family_for, prefers_log_link, tuned_family
+from representer.model.quantities import family_for, tuned_family
 from representer.model.request import check_method, check_options, directions_of, term_options
 from representer.model.risk import RiskOptions
 from representer.model.roles import Roles
@@ -143,23 +142,23 @@ def fit(
         controls, kind = risk.controls(rows, goal.classes), LEARNERS[method]
         check_method(method, goal, rows, controls)
         roles = Roles(
-            goal, _names(drop), controls, holdout, kind.takes_features, kind.takes_calendar
+            goal,
+            _names(drop),
+            controls,
+            holdout,
+            kind.takes_features,
+            kind.takes_calendar,
+            kind.weighs_columns,
         )
         data = prepare(rows, roles, seed, bool(storing))
         if goal.family.needs_tuning:  # The rows' weights may follow the loss.
             goal = replace(goal, quantity=tuned_family(data, seed, max_time))
             data = prepare(rows, replace(roles, target=goal), seed, bool(storing))
-        is_open = loss is None and power is None and goal.classes is None and not controls.inputs
-        if (
-            is_open
-            and kind.chooses_link
-            and prefers_log_link(data.tuning, seed, deadline.part(0.1))
-        ):
-            data = data.under(LOG_LINKED)
         named = {"increasing": _names(increasing), "decreasing": _names(decreasing)}
         directions = directions_of(named, method, goal.family.n_classes, data.schema, rows)
         signed = {column: sign * controls.sign for column, sign in directions.items()}
         own: Any = {"effort": effort} if kind.takes_effort else {}
+        own |= {"tries_log_link": roles.is_open} if kind.chooses_link else {}
         own |= term_options(method, order, keep_terms, bins, data.schema, rows, directions)
         learner = kind(seed=seed, max_points=max_points, directions=signed, **own)
         job = Job(method, replace(roles, target=goal), learner, table, rows, storing, data, options)
@@ -199,4 +198,5 @@ def _target(
         target = Target.infer(rows, str(target), "regression" if is_quantity else task)
     if not is_quantity:
         return target
-    return replace(target, quantity=family_for(loss, power, per_exposure, target.read(rows)[1]))
+    family = family_for(loss, power, per_exposure, target.read(rows)[1])
+    return replace(target, quantity=family, is_open=False)

@@ -48,7 +48,7 @@ def split_rows(
     """The rows for training, for judging and for tuning."""
     n_parts = max(_PARTS, rows.size // _ENOUGH_TEST_ROWS)
     if holdout.column is None:
-        shares = held_out_shares(rows.group, rows.strata, rows.count, seed + 1, n_parts, 1)
+        shares = held_out_shares(rows.group, rows.strata, rows.count, seed + 1, n_parts, 1, True)
         training, judging = rows.split(shares[0] if shares else 0 * rows.count)
         return training, judging, training
     luck, key = None if holdout.by_group is None else seed, quote(holdout.column)

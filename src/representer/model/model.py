@@ -24,6 +24,7 @@ from representer.model.reference import Reference
 from representer.model.saved_types import TYPES
 from representer.model.scoring import Scorer
 from representer.model.summary import Summary
+from representer.recipe import Recipe
 from representer.rows.lazy import by_partition
 from representer.tables import Scaling, Schema
 from representer.tables.derived import special_codes
@@ -48,7 +49,9 @@ class Model:
     extent: Extent | None = None
     table_columns: tuple[str, ...] = ()  # All but the target, used or not. Old files lack them.
     intervals: Intervals | None = None
-    recipe: dict[str, Any] = field(default_factory=dict)  # What `refit` keeps: see `Learner.again`.
+    recipe: Recipe | dict[str, Any] = field(
+        default_factory=dict
+    )  # What `refit` keeps: see `Learner.again`.
 
     def __post_init__(self) -> None:
         if self.scaling is not None and not self.scaling.suits(self.schema):

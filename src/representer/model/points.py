@@ -15,7 +15,7 @@ from representer.model.controls import Scorecard
 from representer.model.model import Model
 from representer.model.outcomes import Outcomes
 from representer.model.scoring import Scorer
-from representer.solvers.anova.design import Design
+from representer.solvers.additive.design import Layout
 from representer.tables.derived import CodeColumn, special_codes
 
 # The customary scale, for a model that was fitted without one.
@@ -56,8 +56,8 @@ def tallies_of(
         wanted = [model.controls.positive] if family.n_classes == 2 else range(family.n_classes)
         outcomes = np.array([y == k for k in wanted])
     for term in map(_by_level, model.function.readable_terms()):
-        design = Design.of(term.axes, [axis.locate(values) for axis in term.axes])
-        mass, *totals = (design.totals(weight * each) for each in (1, *outcomes))
+        shares = Layout((term.axes,)).at(values)[:, 1:]
+        mass, *totals = (shares.T @ (weight * each) for each in (1, *outcomes))
         means = np.divide(totals, mass, np.full(np.shape(totals), np.nan), where=mass > 0)
         yield np.vstack([mass / weight.sum(), means])
 

@@ -15,17 +15,16 @@ from representer.families import Family
 from representer.model.controls import Controls
 from representer.model.enriching import first_years, further_columns
 from representer.model.holding_out import keys_of, places_of, require_classes, split_rows
+from representer.model.outliers import ANY, plausible_range, wild_note
 from representer.model.roles import Roles, queries
 from representer.model.scoring import Scorer
 from representer.model.target import Target
+from representer.model.weighting import are_counts, without_copies
 from representer.tables import Scaling, Schema, Table
 from representer.tables.dependence import followed_columns
-from representer.tables.derived import vectors_among
+from representer.tables.derived import WordColumn, vectors_among
 from representer.tables.table import quote
 
-# Whole weights with at most this mean count rows. Others, such as exposures or survey weights,
-# would claim far more evidence than the table has, so they are scaled to a mean of 1.
-_MOST_MEAN_COUNT = 5
 _PARTS_OF = "everything", "training", "judging", "tuning"
 
 
@@ -46,6 +45,8 @@ class Prepared:
     n_rows_without_target: int
     notes: tuple[str, ...]
     weight_unit: float  # What the table's weights were divided by.
+    n_rows: int  # Of the table, that are fitted.
+    plausible: tuple[float, float]  # Rows with a target outside this are left out.
     followed: Sequence[int]  # The dates and counters with which the target drifts.
 
     def under(self, family: Family) -> "Prepared":
@@ -73,22 +74,29 @@ def prepare(
         schema, texts = _inferred(labelled, roles.inputs(table))
         values = schema.parse(labelled)
         notes += [f"From the sample: {note}" if is_sample else note for note in schema.notes]
+    plausible = ANY
+    if roles.is_open:
+        plausible = plausible_range(values, y, frozenset(np.flatnonzero(schema.n_levels).tolist()))
+    if (is_wild := y != np.clip(y, *plausible)).any():
+        notes += [] if is_sample else [wild_note(labelled, target.name, y, is_wild)]
+        labelled, values, y = labelled.take(~is_wild), values[~is_wild], y[~is_wild]
     followed = followed_columns(schema, values, y, target.classes is not None)
     notes += [] if given_by else queries(labelled, roles, schema, values, y, followed)
 
-    weight, counts, unit, _ = _weights(labelled, controls, target, y, [])
+    weight, counts, unit, _ = _weights(labelled, controls, target, values, y, [])
     counts = counts * (weight > 0)
     order = canonical_order(values, counts)
 
     def merged(rows: Table, values: Array, y: Array, keys: Array) -> Data:
-        weight, count, _, offset = _weights(rows, controls, target, y, notes)
+        weight, count, _, offset = _weights(rows, controls, target, values, y, notes)
         apart = (c for c in (offset, keys, *(places_of(rows, name) for name in texts)) if c.any())
         by = np.column_stack([values[:, order], *apart, *[0 * y] * (not schema.columns)])
         return Data.of(
             Encoding(target.family), values, y, weight, offset=offset, count=count, by=by
         )
 
-    everything = merged(labelled, values, y, keys := keys_of(labelled, holdout))
+    keys = keys_of(labelled, holdout)
+    everything, copies = without_copies(merged(labelled, values, y, keys))
     require_classes(everything, target, f"{table.name}: the rows that have weight")
     if target.family.has_factors and not everything.target.any():
         raise TableError(f"{table.name}, column {quote(target.name)}: every target is zero.")
@@ -100,7 +108,9 @@ def prepare(
         training, judging, tuning = split_rows(everything, keys, holdout, target, seed, table.name)
 
     with_calendar = roles.takes_calendar and not given_by
-    more = further_columns(labelled, schema, texts, training, with_calendar, notes)
+    more = further_columns(
+        labelled, schema, texts, training, with_calendar, roles.takes_weak_words, notes
+    )
     whole = schema.extended(more)
     if not whole.columns:
         raise TableError(" ".join([f"{table.name} has no column to learn from.", *notes]))
@@ -108,7 +118,7 @@ def prepare(
     values = np.hstack([values, further.parse(labelled)]) if more else values
     held_values = whole.parse(given[0]) if given else values
     scaling = (given_by and given_by.scaling) or Scaling.fit(
-        whole, np.repeat(values[everything.ids], everything.count.astype(int), 0)
+        whole, np.repeat(values[everything.ids], everything.repeats, 0)
     )
     _limits.FEATURES.check(len(scaling.sources), f"{table.name}, with its categories encoded,")
     encoding: Any = {
@@ -116,8 +126,15 @@ def prepare(
         "columns": canonical_order(values, counts) if more else order,
         "categorical": frozenset(np.flatnonzero(whole.n_levels).tolist()),
         "floors": first_years(whole, values),
+        "words": frozenset(j for j, c in enumerate(whole.columns) if isinstance(c, WordColumn)),
         "vectors": vectors_among(whole.columns),
     }
+
+    family = (
+        target.family
+        if controls.inputs
+        else target.family.bounded(everything.target, everything.count)
+    )
 
     def finished(part: Data, own: Array) -> Data:
         held = part.validation and finished(part.validation, held_values)
@@ -135,9 +152,11 @@ def prepare(
         finished(tuning, values),
         int(np.sum(~known)),
         tuple(notes),
-        unit,
+        unit * copies,
+        int(np.count_nonzero(weight)),
+        plausible,
         followed,
-    ).under(target.family)
+    ).under(family)
 
 
 def _inferred(table: Table, inputs: list[str]) -> tuple[Schema, list[str]]:
@@ -162,7 +181,7 @@ def _labelled(
 
 
 def _weights(
-    table: Table, controls: Controls, target: Target, y: Array, notes: list[str]
+    table: Table, controls: Controls, target: Target, values: Array, y: Array, notes: list[str]
 ) -> tuple[Array, Array, float, Array]:
     """Each row's weight, how many rows it counts as, what weights were divided by, and offsets."""
     weight, offset = controls.weight_and_offset(table, target.family, y)
@@ -172,10 +191,9 @@ def _weights(
     if zeros := int(np.sum(weight == 0)):
         what = "a weight" if controls.exposure is None else "an exposure or a weight"
         notes.append(f"{table.name}: rows with {what} of zero were left out ({zeros:,}).")
-    mean = float(np.sort(weight[weight > 0]).mean())
-    are_counts = mean <= _MOST_MEAN_COUNT and not (weight % 1).any()
-    if are_counts:
+    if are_counts(weight, values, y):
         return weight, weight, 1.0, offset
+    mean = float(np.sort(weight[weight > 0]).mean())
     return weight / mean, np.ones(len(weight)), mean, offset
 
 

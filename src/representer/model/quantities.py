@@ -5,24 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from representer.data import Data
 from representer.errors import RepresenterError
-from representer.families import QUANTITIES, Amount, Family, Quantity
-from representer.families.quantity import LOG_LINKED
-from representer.learners import Anova
+from representer.families import QUANTITIES, Amount, Family
 from representer.losses import Tweedie
 from representer.model.baseline import fit_baseline
 from representer.model.preparing import Prepared
-from representer.solvers.watch import Deadline
-
-# A log link is tried from this skewness up,
-_SKEWED = 1.0
-# on this many rows,
-_TRIAL_ROWS = 6000
-# in at most this many folds,
-_TRIAL_FOLDS = 2
-# with this many knots in all.
-_TRIAL_KNOTS = 240
 
 
 def family_for(loss: Any, power: float | None, per_exposure: bool, y: np.ndarray) -> Family:
@@ -41,35 +28,6 @@ def family_for(loss: Any, power: float | None, per_exposure: bool, y: np.ndarray
         raise RepresenterError(f"--exposure needs the loss poisson, gamma or tweedie, not {loss}.")
     changes: Any = {"per_exposure": True} if per_exposure else {}
     return replace(family, **changes)
-
-
-def prefers_log_link(data: Data, seed: int, deadline: Deadline) -> bool:
-    """Whether, on a skewed target, main effects that multiply beat those that add up."""
-    rows = data.sample(_TRIAL_ROWS)
-    if rows.offset.any() or rows.target.min() < 0 or not _skewness(rows) > _SKEWED:
-        return False
-    folds = [(replace(rows, validation=None), rows.validation)] if rows.validation else []
-    lead = 0.0
-    for fitted, held in folds or map(rows.split, rows.held_shares(seed)[:_TRIAL_FOLDS]):
-        adding, multiplying = (
-            _trial(fitted.encoded(family=family, scaling=None).standardised(), held, deadline)
-            for family in (Quantity(floor=0.0), LOG_LINKED.within(0, rows.target.max()))
-        )
-        gains = (held.target - adding) ** 2 - (held.target - multiplying) ** 2
-        # Errors are weighed as Poisson's would be, or the few largest targets would decide.
-        lead += held.weight @ (gains / (adding + multiplying + rows.target.mean() / 10))
-    return bool(lead > 0)
-
-
-def _skewness(rows: Data) -> float:
-    centred = rows.target - rows.target.mean()
-    centred /= np.abs(centred).max() or 1.0
-    return float(np.mean(centred**3) / (np.mean(centred**2) ** 1.5 + 1e-300))
-
-
-def _trial(fitted: Data, held: Data, deadline: Deadline) -> np.ndarray:
-    fit = Anova(order=1, all_knots=_TRIAL_KNOTS).fit(fitted, deadline)
-    return fit.family.estimates(fit.function(held.values))
 
 
 def tuned_family(data: Prepared, seed: int, max_time: float | None) -> Family:

@@ -52,7 +52,10 @@ def refit(
     options = {k: v for k, v in options.items() if k not in ("validation", "max_time", "base_rate")}
     options |= {"base_rate": controls.base_rate} if controls.base_rate else {}
     asked = model.reference.baseline.family if model.reference else Quantity()
-    goal = Target(model.target, model.classes, (), Quantity() if asked.n_classes else asked)
+    is_open = not {"loss", "power"} & set(options)
+    goal = Target(
+        model.target, model.classes, (), Quantity() if asked.n_classes else asked, is_open
+    )
     reading = reading | {"missing": [*model.schema.missing, *_listed(reading.get("missing", ()))]}
     with (
         using(n_jobs),
@@ -70,7 +73,8 @@ def refit(
         data = prepare(rows, roles, summary.seed, bool(storing), known)
         data = replace(data, notes=(*data.notes, *_new_level_notes(model.schema, schema)))
         if model.family.has_factors and not goal.family.has_factors:
-            data = data.under(LOG_LINKED)
+            bounds = data.everything.encoding.family
+            data = data.under(replace(LOG_LINKED, floor=bounds.floor, ceiling=bounds.ceiling))
         job = Job(model.method, roles, learner, table, rows, storing, data, options)
         new = replace(trained(job, named, Deadline(), bar), table_columns=model.table_columns)
         every = data.everything

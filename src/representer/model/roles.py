@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 from representer._types import Array
 from representer.errors import RepresenterError
-from representer.losses import Squared
 from representer.model.controls import Controls
 from representer.model.holding_out import Holdout
 from representer.model.target import Target
 from representer.tables import DateColumn, Schema, Table, suspicions
 from representer.tables.dependence import group_notes, time_note
-from representer.tables.suspicions import wild_target_notes
 from representer.tables.table import quote
 
 
@@ -25,6 +23,12 @@ class Roles:
     holdout: Holdout
     takes_features: bool
     takes_calendar: bool
+    takes_weak_words: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the target is a quantity of which the user has said nothing."""
+        return self.target.classes is None and self.target.is_open and not self.controls.inputs
 
     def inputs(self, table: Table) -> list[str]:
         roles = self.controls.weight, *self.controls.inputs, self.holdout.column
@@ -43,8 +47,6 @@ def queries(
     target, holdout = roles.target, roles.holdout
     is_classes, name = target.classes is not None, table.find(target.name)
     yield from suspicions(table, schema, values, target.name, y, is_classes)
-    if not is_classes and target.family.loss == Squared():
-        yield from wild_target_notes(table, name, y)
     if holdout.table is None and holdout.column is None:
         yield from (time_note(schema.columns[j].name) for j in followed[:1])
         dates = {column.name for column in schema.columns if isinstance(column, DateColumn)}

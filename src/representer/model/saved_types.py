@@ -3,6 +3,7 @@
 _BY_MODULE = {
     "model": "Model",
     "model.controls": "Controls Scorecard",
+    "recipe": "Recipe Part",
     "model.flags": "Extent",
     "model.reference": "Reference Baseline Distribution",
     "model.summary": "Summary Quality Origin Change",

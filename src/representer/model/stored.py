@@ -26,6 +26,7 @@ class Recorder:
     target: Target
     controls: Controls
     weight_unit: float
+    plausible: tuple[float, float]  # A row whose target is outside this gets no weight.
     conventions: Mapping[tuple[str, str], Any]  # How the sample has shown that cells are written.
 
     @property
@@ -42,6 +43,7 @@ class Recorder:
             table, rows = (table, slice(None)) if known.all() else (table.take(known), known)
             records[rows, :-3], records[rows, -3] = self.schema.parse(table), y
             weight, offset = self.controls.weight_and_offset(table, self.target.family, y)
+            weight = weight * (y == np.clip(y, *self.plausible))
             records[rows, -2], records[rows, -1] = weight / self.weight_unit, offset
         return records
 

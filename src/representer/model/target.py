@@ -15,6 +15,8 @@ from representer.tables.table import quote
 # Whole numbers are classes if each recurs in this many rows on average, and there are few of
 # them: up to the first number, or up to the second if they count up as codes do.
 _LEAST_ROWS_PER_CLASS, _FEW_NUMBERS, _FEW_CODES = 5, 10, 30
+# The largest of some counts has under this share of the commonest one's rows.
+_RARE_COUNT = 0.1
 
 # Sums of the squares of a quantity must not overflow.
 _LARGEST = 1e100
@@ -26,6 +28,9 @@ class Target:
     classes: Array | None  # None for a quantity.
     notes: tuple[str, ...] = ()
     quantity: Family = field(default_factory=Quantity)  # Its family, if it has no classes.
+    is_open: bool = (
+        True  # No loss was asked for, so the fit may choose a link and leave out wild rows.
+    )
 
     def __str__(self) -> str:
         return self.name
@@ -91,4 +96,14 @@ class NumberedTarget(Target):
 def _look_like_classes(labels: Labels) -> bool:
     values, count = labels.classes, len(labels.classes)
     most = _FEW_CODES if values[-1] - values[0] < 2 * count else _FEW_NUMBERS
-    return count <= min(most, len(labels.codes) / _LEAST_ROWS_PER_CLASS) and not (values % 1).any()
+    is_few = count <= min(most, len(labels.codes) / _LEAST_ROWS_PER_CLASS)
+    return is_few and not (values % 1).any() and not _look_like_counts(labels)
+
+
+def _look_like_counts(labels: Labels) -> bool:
+    """They start at 0 or 1, or are many, and thin out from the commonest to a rare last."""
+    values, rows = labels.classes, np.bincount(labels.codes)
+    tail = rows[rows.argmax() :]
+    is_falling = np.all(np.diff(tail) <= 2 * np.sqrt(tail[1:] + tail[:-1]))  # But for chance.
+    is_from_none = 0 <= values[0] <= 1 or (values[0] > 0 and len(values) > _FEW_NUMBERS)
+    return bool(is_from_none and is_falling and len(tail) > 3 and tail[-1] < _RARE_COUNT * tail[0])

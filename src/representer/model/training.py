@@ -14,6 +14,7 @@ from representer.learners import Fit, Learner
 from representer.model.baseline import fit_baseline
 from representer.model.calibration import calibrated
 from representer.model.doubts import doubts_of_directions, doubts_of_fit
+from representer.model.extrapolation import with_lines
 from representer.model.finishing import (
     balanced,
     binning_notes,
@@ -26,6 +27,7 @@ from representer.model.finishing import (
 from representer.model.hashing import data_hash
 from representer.model.makeup import makeup_of
 from representer.model.model import Model
+from representer.model.outliers import stored_wild_notes
 from representer.model.preparing import Prepared
 from representer.model.progress import Progress
 from representer.model.risk import at_base_rate
@@ -33,7 +35,6 @@ from representer.model.roles import Roles
 from representer.model.scoring import Scorer
 from representer.model.stored import Recorder, Totals
 from representer.model.summary import Origin, Summary
-from representer.model.trend import with_trends
 from representer.rows.checkpoint import journalling
 from representer.rows.stores import Store
 from representer.solvers.watch import Deadline
@@ -76,13 +77,14 @@ def trained(
     if everything.store:
         n_unlabelled = int(totals.counts[1])
         notes += tuple(sample_notes(job.rows, everything.store.n_rows, n_unlabelled))
+        notes += tuple(stored_wild_notes(everything, data.plausible, job.rows.name, goal.name))
 
     with (
         nullcontext() if checkpoint is None else journalling(checkpoint, _fingerprint(job, totals))
     ):
         bar.step(0.05, "Fitting the baseline")
         max_time = job.options.get("max_time")
-        baseline = fit_baseline(data.under(goal.family).training, data.scaling, max_time)
+        baseline = fit_baseline(data.training, data.scaling, max_time)
         bar.step(0.1, "Fitting", 0.92)
         judged = tuned = learner.tune(data.tuning, deadline)
         if holdout.column is not None:
@@ -90,8 +92,8 @@ def trained(
         bar.step(0.92, "Refitting on every row")
         (final := learner.refit(tuned, everything, deadline)).warn(stacklevel=3)
         if learner.carries_trends:
-            final = with_trends(final, data, data.everything.values)
-            judged = with_trends(judged, data, data.training.values)
+            final = with_lines(final, data, data.everything.values, learner.carries_lines)
+            judged = with_lines(judged, data, data.training.values, learner.carries_lines)
         final = balanced(final, data, everything, totals)
     judged = balanced(judged, data, data.training, totals) if holdout.table is None else final
     quality = quality_of(judged, baseline, data, holdout)
@@ -111,7 +113,7 @@ def trained(
     hashed = data_hash(job.source, data.schema, totals.hashes)
     summary = Summary(
         table=job.rows.name,
-        n_rows=everything.n_rows,
+        n_rows=int(totals.counts[0]) if everything.store else data.n_rows,
         n_rows_without_target=n_unlabelled,
         seed=learner.seed,
         settings=final.settings | settings,
@@ -146,10 +148,12 @@ def _every_row(job: Job) -> tuple[Data, Totals]:
     if job.storing is None:
         return data.everything, Totals.of_data(data.everything)
     unit, conventions = data.weight_unit, job.rows.conventions.inferred
-    store = job.storing(Recorder(data.schema, roles.target, roles.controls, unit, conventions))
+    store = job.storing(
+        Recorder(data.schema, roles.target, roles.controls, unit, data.plausible, conventions)
+    )
     totals = Totals.of_store(store)
     n_rows = round(totals.weights.sum() if unit == 1 else totals.counts[0])
-    return replace(data.tuning, validation=None, store=store, n_stored=n_rows), totals
+    return replace(data.everything, store=store, n_stored=n_rows), totals
 
 
 def _fingerprint(job: Job, totals: Totals) -> str:

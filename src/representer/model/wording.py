@@ -56,6 +56,8 @@ _CHOICES = {
     ("points", "chosen"): "points chosen among the rows",
     ("points", "moved"): "points moved to where they help most",
     ("points", "chosen and moved"): "some points chosen among the rows, and some moved",
+    ("stage", "linear"): "lines and levels alone, as curves and a kernel did not help",
+    ("stage", "additive"): "curves and levels alone, as a kernel did not help",
     ("transform", "ranks"): "columns taken by rank",
     ("transform", "standard"): "columns taken by value",
     ("metric", "full"): "distances learnt across columns",
@@ -192,9 +194,13 @@ def family_words(facts: dict[str, Any]) -> str:
     if not family:
         return ""
     power = f" of power {family['power']:g}" if "power" in family else ""
+    ends = {"floor": "below", "ceiling": "above"}
+    bounds = " or ".join(
+        f"{word} {plain_number(family[k])}" for k, word in ends.items() if k in family
+    )
     link = {
         "log": "a log link, so effects multiply and every prediction is above zero",
-        "identity": "effects add up" + ", and no prediction is below zero" * ("floor" in family),
+        "identity": "effects add up" + f", and no prediction is {bounds}" * bool(bounds),
     }[family["link"]]
     return f"{family['loss']} loss{power}; {link}" if "loss" in family else f"a quantity; {link}"
 

@@ -1,12 +1,11 @@
 """What a careful analyst would query before trusting a model: IDs, leaks and sentinels."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
 from representer._types import Array
-from representer.tables.columns import CategoryColumn, Column, NumberColumn, plain_number
+from representer.tables.columns import CategoryColumn, Column, NumberColumn
 from representer.tables.schema import Schema
 from representer.tables.table import Table, for_shell, quote, quote_all
 
@@ -24,10 +23,6 @@ LEAK_SHARE = 0.98
 SENTINEL = re.compile(r"-?9{2,}[78]?(\.9+)?|-(1|9|[1-9]00+)")
 # A sentinel lies beyond the other values by this many times their interquartile range.
 SENTINEL_GAP = 1.0
-# Up to this many targets are wild if they lie this many times further out than any other,
-MOST_WILD, WILD_JUMP = 5, 3.0
-# and make this share of the sum of squares.
-WILD_SHARE = 0.3
 
 
 def suspicions(
@@ -107,22 +102,6 @@ def neighbours_explain(x: Array, y: Array, is_classes: bool, only_ties: bool = F
         errors = np.sort(errors)[: len(errors) + 1 - len(np.unique(y[rows]))]
     is_told = len(errors) >= len(rows) / 2 and 0 < by_chance < np.inf
     return float(1 - errors.mean() / by_chance) if is_told else 0.0
-
-
-def wild_target_notes(table: Table, name: str, y: Array) -> Iterator[str]:
-    """For a few targets that stand far from the rest, and would rule a squared loss."""
-    sizes = np.abs(y - np.median(y))
-    order = np.argsort(-sizes, kind="stable")[: MOST_WILD + 1]
-    jumps = np.flatnonzero(sizes[order[:-1]] > WILD_JUMP * sizes[order[1:]])
-    if len(y) < FEWEST_ROWS or not len(jumps) or not sizes[order[-1]]:
-        return
-    wild, squares = order[: jumps[-1] + 1], (sizes / sizes.max()) ** 2
-    if squares[wild].sum() > WILD_SHARE * squares.sum():
-        others = f" So do {len(wild) - 1} more." * (len(wild) > 1)
-        yield (
-            f"{table.place(name, int(wild[0]))}: {plain_number(y[wild[0]])} lies far from the "
-            f"other targets, and sways the whole fit.{others} Correct it, or pass --loss huber."
-        )
 
 
 def _disagreement(a: Array, b: Array, is_classes: bool) -> Array:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from representer.losses import Deviance, OneVersusRest, Squared
-from representer.rows import Batch
+from representer.rows import Batch, MemoryRows
+from representer.solvers.additive.state import AdditiveState
 from representer.solvers.anova import AnovaOptions, solve_anova
 from representer.solvers.watch import Deadline
 
@@ -17,7 +18,8 @@ def sample(loss, seed, pair=1.0, wave=0.0):
 
 
 def terms_of(batch, loss, validation):
-    return solve_anova(batch, loss, AnovaOptions(), Deadline(), validation).terms()
+    constant = AdditiveState.constant(MemoryRows(batch), loss, len(batch.y))
+    return solve_anova(constant, AnovaOptions(), Deadline(), validation).terms()
 
 
 @pytest.mark.parametrize("loss", [Squared(), Deviance(), OneVersusRest(Deviance(), 3)], ids=repr)

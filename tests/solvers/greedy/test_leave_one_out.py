@@ -8,12 +8,17 @@ from representer.losses import Deviance, Multinomial, Squared
 from representer.rows import Batch, MemoryRows
 from representer.solvers.greedy.basis import Basis
 from representer.solvers.greedy.lbfgs import converge
-from representer.solvers.greedy.leave_one_out import left_out_loss
+from representer.solvers.greedy.leave_one_out import left_out_scores
 from representer.solvers.greedy.state import State
 from representer.solvers.watch import Deadline
 from tests.samples import classes, quantities
 
 OFFSET = np.sin(np.arange(70.0))
+
+
+def left_out_loss(state, copies=1.0):
+    rows = state.rows.at_hand(0)
+    return np.average(state.loss.value(rows.y, left_out_scores(state, copies)), weights=rows.weight)
 
 
 def fitted(X, y, weight, loss, ids):

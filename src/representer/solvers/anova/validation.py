@@ -1,9 +1,16 @@
 """Let validation rows overrule the evidence: on which joint terms stay, and on the smoothness."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
 from representer._types import Array
-from representer.solvers.anova.design import ScoredRows
-from representer.solvers.anova.newton import MemoryFit
+from representer.rows import Batch, Block
+from representer.solvers.additive.design import Design
+from representer.solvers.anova.solution import AnovaSolution
 from representer.solvers.walk import walk
+from representer.solvers.watch import Deadline
 
 # A step scales every prior's variance by this. The validation loss is flat over less.
 _VARIANCE_STEP = 4.0
@@ -13,27 +20,35 @@ _MOST_STEPS = 6
 _WORTH_A_STEP = 2e-3
 
 
-def validated(fit: MemoryFit, X: Array, held: ScoredRows) -> MemoryFit:
-    """`fit` less the joint terms that harm the `held` rows, as smooth as suits those rows."""
+def validated(
+    solution: AnovaSolution, validation: Batch, kept: Sequence[tuple[int, ...]], deadline: Deadline
+) -> AnovaSolution:
+    """Without the joint terms that harm those rows unless `kept`, and as smooth as suits them."""
+    state, held = solution.fit.state, Block.of(validation)
 
-    def loss_of(fit: MemoryFit) -> float:
-        return held.scored(X, *fit.parts()).total_loss(fit.loss)
+    def loss_at(scores: Array) -> float:
+        return float(np.vdot(held.weight, state.loss.value(held.y, scores)))
 
-    def improves(new: MemoryFit, old: MemoryFit) -> bool:
+    def loss_of(solution: AnovaSolution) -> float:
+        return loss_at(solution.fit.state.scores(held))
+
+    def improves(new: AnovaSolution, old: AnovaSolution) -> bool:
         return loss_of(new) < (before := loss_of(old)) - _WORTH_A_STEP * abs(before)
 
-    def rescaled(fit: MemoryFit, factor: float) -> MemoryFit:
-        return fit.varied(fit.effects, factor)
+    def rescaled(old: AnovaSolution, factor: float) -> AnovaSolution:
+        start = replace(old.fit.state, variances=factor * old.fit.state.variances)
+        return old.of(start, old.directions, deadline)
 
-    rows = held.scored(X, *fit.parts())
-    kept = [
+    shares, scores = state.design.layout.of(held), state.scores(held)
+    effects = [
         effect
-        for effect, design in zip(fit.effects, rows.designs, strict=True)
+        for effect, own in zip(state.design.effects, state.design.slots, strict=True)
         if len(effect.axes) == 1
-        or effect.must_stay
-        or rows.total_loss(fit.loss) < rows.total_loss(fit.loss, -design.at_rows(effect.theta))
+        or effect.columns in kept
+        or loss_at(scores) < loss_at(scores - shares[:, own] @ state.table[own])
     ]
-    if len(kept) < len(fit.effects):
-        fit = min(fit, fit.varied(kept), key=loss_of)
+    if len(effects) < len(state.design.effects):
+        fewer = solution.of(state.on(Design.of(effects)), solution.directions, deadline)
+        solution = min(solution, fewer, key=loss_of)
     factors = 1 / _VARIANCE_STEP, _VARIANCE_STEP
-    return walk(fit, rescaled, improves, factors, _MOST_STEPS, fit.deadline)
+    return walk(solution, rescaled, improves, factors, _MOST_STEPS, deadline)

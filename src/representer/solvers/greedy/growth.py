@@ -20,7 +20,7 @@ from representer.rows import Block
 from representer.solvers.greedy import hessian
 from representer.solvers.greedy.lbfgs import converge, descend, sample_size
 from representer.solvers.greedy.sampling import Sample, survey
-from representer.solvers.greedy.state import State
+from representer.solvers.greedy.state import AnyState, State
 from representer.solvers.watch import Deadline
 
 # A round grows the set by this share. More saves time, but chooses on a staler quadratic.
@@ -65,18 +65,18 @@ class Growth:
         """The candidates for `count` new points, or None for every row."""
         return None if self.step == 1 else max(self.least_pool, POOL_PER_POINT * count)
 
-    def rounds(self, state: State) -> Iterator[State]:
+    def rounds(self, state: AnyState) -> Iterator[AnyState]:
         """The state after each round, until there is no room, use or time for more points."""
         while (grown := self.add(state)) is not state:
             yield (state := grown)
             if self.deadline.passed():
                 return
 
-    def filled(self, state: State) -> State:
+    def filled(self, state: AnyState) -> AnyState:
         """The state after the last round."""
         return deque(chain([state], self.rounds(state)), maxlen=1).pop()
 
-    def add(self, state: State, count: int | None = None) -> State:
+    def add(self, state: AnyState, count: int | None = None) -> AnyState:
         """Add a round of points, or up to `count`. With no room or use for any, `state` itself."""
         count = count or self.step or block_size(len(state.basis), self.share)
         goal = min(len(state.basis) + count, self.max_points)
@@ -88,7 +88,9 @@ class Growth:
         return state
 
 
-def grow(state: State, count: int, pool_size: int | None, seed: int, deadline: Deadline) -> State:
+def grow(
+    state: AnyState, count: int, pool_size: int | None, seed: int, deadline: Deadline
+) -> AnyState:
     """Add up to `count` points and refit. Returns `state` itself if no row can add anything.
 
     No `pool_size` is the talk's rule: every row is a candidate, and the refit converges.

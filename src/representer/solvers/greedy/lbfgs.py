@@ -1,16 +1,18 @@
 """Fit the weights of a fixed basis: L-BFGS, started from a sampled Newton step."""
 
 from collections import deque
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
 from representer._types import Array
+from representer.kernels import Constant
 from representer.losses import Loss
 from representer.rows import Rows
 from representer.solvers.greedy.basis import Basis
 from representer.solvers.greedy.hessian import preconditioner
 from representer.solvers.greedy.sampling import survey
-from representer.solvers.greedy.state import Preconditioner, State
+from representer.solvers.greedy.state import AnyState, Preconditioner, State
 from representer.solvers.roots import best_shift
 from representer.solvers.watch import Deadline
 
@@ -31,6 +33,23 @@ _LOOSEST_TOL = 5e-3
 MEMORY = 12
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_BACKTRACKS = 25
+
+
+class Iterate(Protocol):
+    """Weights, with the objective and its gradient there, in a working precision."""
+
+    @property
+    def theta(self) -> Array: ...
+    @property
+    def objective(self) -> float: ...
+    @property
+    def gradient(self) -> Array: ...
+    @property
+    def dtype(self) -> type: ...
+    def moved(self, step: Array) -> Self: ...
+
+
+Point = TypeVar("Point", bound=Iterate)
 
 
 def sample_size(n_points: int) -> int:
@@ -55,9 +74,14 @@ def constant_fit(rows: Rows, loss: Loss, lam: float, basis: Basis) -> State:
     )
 
 
+def best_constant(rows: Rows, loss: Loss) -> Array:
+    """The intercept of each function."""
+    return constant_fit(rows, loss, 1.0, Basis.empty(rows, Constant(), 0)).theta[0]
+
+
 def converge(
-    state: State, seed: int, deadline: Deadline, tol: float | None = None
-) -> tuple[State, bool]:
+    state: AnyState, seed: int, deadline: Deadline, tol: float | None = None
+) -> tuple[AnyState, bool]:
     """Minimise over the weights. Also says whether that ended by converging."""
     tol = tol or CONVERGED[state.basis.dtype]
     for attempt in range(_MOST_HESSIANS):
@@ -75,8 +99,8 @@ def converge(
 
 
 def descend(
-    state: State, solve: Preconditioner, steps: int, tol: float, deadline: Deadline
-) -> tuple[State, bool]:
+    state: Point, solve: Preconditioner, steps: int, tol: float, deadline: Deadline
+) -> tuple[Point, bool]:
     """Take up to `steps` steps. Also says whether less than `tol` of the objective is left."""
     history: deque[tuple[Array, Array, Array]] = deque(maxlen=MEMORY)
     newton = solve(state.gradient)
@@ -85,7 +109,7 @@ def descend(
         slope = float(np.vdot(state.gradient, direction))
         if not -slope / 2 > tol * abs(state.objective):
             return state, True
-        if (moved := _line_search(state, direction, slope)) is None:
+        if (moved := line_search(state, direction, slope)) is None:
             return state, True  # What is left is below the rounding error of the objective.
         next_newton = solve(moved.gradient)
         step, change = moved.theta - state.theta, moved.gradient - state.gradient
@@ -113,8 +137,8 @@ def quasi_newton_direction(
     return -newton
 
 
-def _line_search(state: State, direction: Array, slope: float) -> State | None:
-    rounding = float(np.finfo(state.basis.dtype).eps) * abs(state.objective) / 8
+def line_search(state: Point, direction: Array, slope: float) -> Point | None:
+    rounding = float(np.finfo(state.dtype).eps) * abs(state.objective) / 8
     length = 1.0
     for _ in range(_MOST_BACKTRACKS):
         moved = state.moved(length * direction)

@@ -1,4 +1,4 @@
-"""The loss of each row under a fit without it, to first order, from the fit with it.
+"""The score of each row under a fit without it, to first order, from the fit with it.
 
 With aᵢ the basis at row i, H the objective's Hessian, qᵢ = aᵢᵀH⁻¹aᵢ, and gᵢ and cᵢ the row's
 weighted gradient and curvature, one Newton step moves its score by gᵢqᵢ / (1 − cᵢqᵢ). For squared
@@ -19,11 +19,11 @@ from representer.solvers.greedy.state import State
 _LEAST_SLACK = 1e-6
 
 
-def left_out_loss(state: State, copies: Array | float = 1.0) -> float:
-    """The weighted mean over the rows, for a converged fit. Only one of a row's `copies` leaves."""
-    basis, loss, rows = state.basis, state.loss, state.rows.take(np.arange(state.rows.n_rows))
+def left_out_scores(state: State, copies: Array | float = 1.0) -> Array:
+    """Of a converged fit, with the offset. Only one of a row's `copies` leaves."""
+    basis, loss, rows = state.basis, state.loss, state.rows.at_hand(0)
     design, share = basis.at(rows.X), np.ones(len(rows.y)) / np.maximum(copies, 1)
-    scores = design.T @ state.theta + rows.offset
+    scores = design.T @ state.theta + state.offset(rows)
     gradients = rows.weight * loss.gradient(rows.y, scores)
     curvatures = rows.weight * loss.joint_curvature(rows.y, scores)
     leaving = np.flatnonzero(share[basis.ids] == 1)
@@ -45,5 +45,4 @@ def left_out_loss(state: State, copies: Array | float = 1.0) -> float:
         slack = np.maximum(1 - curvature * spread, _LEAST_SLACK)
         return shift + (gradient + curvature * shift) * spread / slack
 
-    shifts = np.transpose(parallel_map(shift_of, range(loss.n_functions)))
-    return float(np.average(loss.value(rows.y, scores + shifts), weights=rows.weight))
+    return scores + np.transpose(parallel_map(shift_of, range(loss.n_functions)))

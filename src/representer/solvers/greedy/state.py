@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -35,6 +35,10 @@ class State:
         return float(self._totals[0] + self.lam * np.vdot(self.theta, self._pull))
 
     @property
+    def dtype(self) -> type:
+        return self.basis.dtype
+
+    @property
     def held_loss(self) -> float:
         """The total loss on the validation rows."""
         return float(self._totals[1])
@@ -47,14 +51,14 @@ class State:
     def last_inverse(self) -> Preconditioner | None:
         return None
 
-    def keeping(self, inverse: Preconditioner) -> "State":
+    def keeping(self, inverse: Preconditioner) -> Self:
         """Told of an approximate inverse of its Hessian."""
         return self
 
-    def moved(self, step: Array) -> "State":
+    def moved(self, step: Array) -> Self:
         return replace(self, theta=self.theta + step)
 
-    def on(self, basis: Basis) -> "State":
+    def on(self, basis: Basis) -> Self:
         """The same function, on a basis that has further points."""
         zeros = np.zeros((len(basis) - len(self.basis), self.theta.shape[1]))
         return replace(self, basis=basis, theta=np.vstack([self.theta, zeros]))
@@ -73,9 +77,13 @@ class State:
         """With the offset."""
         name, scores = block.cache.get("scores", (None, None))
         if name != self._name:
-            scores = transpose_times(self.basis.design(block), self.theta) + block.offset
+            scores = transpose_times(self.basis.design(block), self.theta) + self.offset(block)
             block.cache["scores"] = self._name, scores
         return scores
+
+    def offset(self, block: Block) -> Array:
+        """The part of each score that its weights do not move."""
+        return block.offset
 
     @cached_property
     def _name(self) -> tuple[str, bytes]:
@@ -100,6 +108,9 @@ class State:
         )
 
 
+AnyState = TypeVar("AnyState", bound=State)
+
+
 @dataclass(frozen=True, eq=False)
 class WarmState(State):
     """It keeps its last inverse, which still serves after a step in λ or a change of offset."""
@@ -110,7 +121,7 @@ class WarmState(State):
     def last_inverse(self) -> Preconditioner | None:
         return self.inverse
 
-    def keeping(self, inverse: Preconditioner) -> State:
+    def keeping(self, inverse: Preconditioner) -> Self:
         return replace(self, inverse=inverse)
 
     def __getstate__(self) -> dict[str, Any]:

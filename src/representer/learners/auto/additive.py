@@ -1,0 +1,55 @@
+"""The first two stages: lines with one variance, then curves, jumps and a variance each."""
+
+import numpy as np
+
+from representer._compute.threads import parallel_map
+from representer._types import Array
+from representer.data import Data
+from representer.rows import MemoryRows, Rows
+from representer.solvers import settings
+from representer.solvers.additive.design import Design, Effect
+from representer.solvers.additive.evidence import AdditiveFit, learn_variances
+from representer.solvers.additive.jumps import with_jumps
+from representer.solvers.additive.margins import Margin
+from representer.solvers.additive.state import AdditiveState
+from representer.solvers.watch import Deadline
+
+LINEAR_SHAPES = "linear", "levels", "gap"
+
+
+def additive_stages(
+    data: Data, deadline: Deadline, used: Array | None = None
+) -> tuple[AdditiveFit, AdditiveFit]:
+    """The linear fit to the rows in memory, and the additive one that starts from it."""
+    design, constant = (
+        design_of(data, used),
+        constant_of(data, MemoryRows(data.batch(of_values=True))),
+    )
+    linear = learn_variances(constant.on(design.only(LINEAR_SHAPES)), deadline, np.inf)
+    additive = learn_variances(linear.state.on(design), deadline)
+    return linear, with_jumps(additive, deadline, settings.POOLING)
+
+
+def constant_of(data: Data, rows: Rows) -> AdditiveState:
+    return AdditiveState.constant(rows, data.encoding.loss, data.count.sum(), data.unit)
+
+
+def design_of(data: Data, used: Array | None = None) -> Design:
+    """A main effect for each column, or for each that the mask `used` marks."""
+    margins = [m for m in margins_of(data) if used is None or used[m.axis.column]]
+    return Design.of(parallel_map(Effect.of, margins))
+
+
+def margins_of(data: Data) -> list[Margin]:
+    """Of the columns that vary, in the solver's order. A vector's elements get only lines."""
+    encoding, X = data.encoding, np.asfortranarray(data.encoding.ordered(data.values))
+    categories = set(map(encoding.place, encoding.categorical))
+    elements = {encoding.place(j) for places in encoding.vectors for j in places}
+    knots = int(np.clip(len(X) // settings.ROWS_PER_KNOT, *settings.KNOTS))
+    knots = min(knots, max(6, settings.ALL_KNOTS // X.shape[1]))
+
+    def of(j: int) -> Margin:
+        counts = (2, 2) if j in elements else (knots, len(X) if j in categories else 2 * knots)
+        return Margin.of(X, data.weight, j, j in categories, *counts)
+
+    return [margin for margin in parallel_map(of, range(X.shape[1])) if margin.varies]

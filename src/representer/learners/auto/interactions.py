@@ -1,0 +1,59 @@
+"""Whether an additive model's residuals leave anything for a kernel: two cheap score tests.
+
+One looks for a pair of columns that act together. The other asks whether near rows have like
+residuals, which finds what many columns do at once. Both favour the columns with large effects.
+"""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from representer._types import Array
+from representer.solvers import settings
+from representer.solvers.additive.margins import Margin
+from representer.solvers.additive.screening import Screen
+from representer.solvers.additive.state import AdditiveState
+
+
+def interacting(state: AdditiveState, words: Collection[int]) -> dict[Margin, float]:
+    """The columns that a kernel may read, and the relevance of each: the size of its main effect
+    beside the others', with a floor. Of a text's `words`, only the most relevant are among them.
+    """
+    margins, sizes = [effect.margins[0] for effect in state.design.effects], []
+    for margin, own in zip(margins, state.design.slots, strict=True):
+        sizes.append(np.sum(margin.mass @ (state.table[own] - margin.mass @ state.table[own]) ** 2))
+    if not margins:
+        return {}
+    ranked = (k for k in np.argsort(sizes, kind="stable")[::-1] if margins[k].axis.column in words)
+    kept = np.setdiff1d(np.arange(len(margins)), list(ranked)[settings.KERNEL_WORDS :]).astype(int)
+    relevance = np.sqrt(np.array(sizes)[kept] / (np.mean(sizes) + 1e-300) + 0.02)
+    return {margins[k]: own for k, own in zip(kept, relevance / relevance.mean(), strict=True)}
+
+
+def has_interactions(state: AdditiveState, columns: Mapping[Margin, float]) -> bool:
+    """Of a fit to rows in memory, among two or more of its `interacting` columns."""
+    margins, relevance = list(columns), np.array(list(columns.values()))
+    chosen = np.argsort(-relevance, kind="stable")[: settings.MOST_JOINT // 2]
+    screen = Screen(state, [margins[k] for k in chosen], n_shapes=3)
+    pairs = np.triu_indices(len(chosen), 1)
+    prior = np.outer(relevance[chosen], relevance[chosen])[pairs]
+    if np.max(screen.pairs()[pairs] + np.log(prior / prior.sum())) > settings.SURE:
+        return True
+    places = screen.features[:, :, 0].clip(-3, 3) * np.sqrt(relevance[chosen], dtype=np.float32)
+    return _neighbour_score(places, screen.gradient, screen.copies) > np.sqrt(2) * settings.SURE
+
+
+def _neighbour_score(places: Array, residuals: Array, copies: Array) -> float:
+    """If the residuals are noise, its deviation is up to √2, since neighbours are often mutual."""
+    places, residuals = places[:20_000], residuals[:20_000]
+    queries, count = places[:1000], min(4, len(places) - 1)
+    distances = np.sum(places**2, axis=1) - 2 * queries @ places.T
+    own, nearest = np.arange(len(queries)), list[Array]()
+    for taken in range(count):
+        distances[own, nearest[-1] if taken else own] = np.inf
+        nearest.append(distances.argmin(axis=1))
+    near = residuals[nearest].sum(axis=0) + residuals[own] * (
+        1 - 1 / copies[own]
+    )  # Its copies too.
+    products = np.sum(residuals[own] * near, axis=1)
+    return float(products.sum() / np.sqrt(products @ products + 1e-300))

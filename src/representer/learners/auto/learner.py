@@ -1,0 +1,173 @@
+"""The default learner, and the same model fitted again to new rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from representer import _limits
+from representer._types import Array
+from representer.data import Data, Encoding
+from representer.errors import RepresenterError
+from representer.functions.terms import Terms
+from representer.learners.auto.additive import additive_stages
+from representer.learners.auto.links import better_link, with_bounds, with_log_link
+from representer.learners.auto.parts import FittedPart, weighted_sum
+from representer.learners.auto.refit import Refit
+from representer.learners.auto.stages import Stages
+from representer.learners.auto.validation import Validator
+from representer.learners.base import Fit, Learner
+from representer.recipe import Recipe, Stage
+from representer.solvers import settings
+from representer.solvers.additive.state import AdditiveState
+from representer.solvers.watch import Deadline
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    """What the refit needs of a tuned model."""
+
+    parts: Sequence[FittedPart]
+    encoding: Encoding
+    earlier: Mapping[Stage, AdditiveState]
+    n_rows: int  # That chose its points.
+    used: Array | None = None
+
+    def refit_on(self, data: Data, seed: int, deadline: Deadline, is_last: bool) -> Refit:
+        """Under the link, and in the units, that it was tuned in."""
+        own = {name: getattr(self.encoding, name) for name in ("family", "units", "fitted_loss")}
+        return Refit(data.encoded(**own), seed, deadline, self.earlier, is_last, self.used)
+
+    def as_fit(self, **fields: Any) -> Fit:
+        function = self.encoding.restored(weighted_sum(self.parts))
+        recipe = Recipe(tuple(each.part for each in self.parts))
+        return Fit(function, self.encoding.family, chosen=self, recipe=recipe, **fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Staged(Learner):
+    effort: str = "normal"
+    tries_log_link: bool = False
+
+    streams = True
+    uses_device = True
+    limits_points = True
+    takes_effort = True
+    weighs_columns = True
+    chooses_link = True
+    takes_calendar = True
+    carries_lines = True
+
+    def fit(self, data: Data, deadline: Deadline) -> Fit:
+        _limits.POINTS.check(self.max_points or 0, "max_points")
+        rows, effort = data.sample(settings.SEARCHED_ROWS), settings.EFFORTS[self.effort]
+        links = [with_bounds(rows), *(with_log_link(rows) if self.tries_log_link else ())]
+        searching = deadline.part(0.7)
+        validators = [Validator.of(each, self.seed, searching) for each in links]
+        stages = better_link([Stages(each, effort, self.max_points) for each in validators])
+
+        training, earlier = (
+            stages.validator.training,
+            {k: fit.state for k, fit in stages.fits.items()},
+        )
+        chosen = Chosen(stages.model.parts, training.encoding, earlier, training.n_rows)
+        if (
+            training is not rows
+            and stages.validator.held is not rows.validation
+            and not deadline.passed()
+        ):
+            refit = chosen.refit_on(rows, self.seed, part := deadline.part(0.3), is_last=False)
+            parts = list(map(refit.of, chosen.parts))
+            chosen = chosen if part.reached else replace(chosen, parts=parts)
+        shown = {"effort": self.effort} | _settings(chosen.parts)
+        sampled_rows = None if rows is data else rows.n_rows
+        return chosen.as_fit(settings=shown, path=_path(stages), sampled_rows=sampled_rows)
+
+    def tune(self, data: Data, deadline: Deadline) -> Fit:
+        return self.fit(data, deadline)
+
+    def refit(self, tuned: Fit, data: Data, deadline: Deadline) -> Fit:
+        """A refit that time cuts short is not used."""
+        chosen: Chosen = tuned.chosen
+        if (data.n_rows == chosen.n_rows and not data.store) or deadline.passed():
+            return tuned
+        refit = chosen.refit_on(data, self.seed, part := deadline.part(0.9), is_last=True)
+        parts = list(map(refit.of, chosen.parts, self._sizes(chosen, data)))
+        fit = replace(chosen, parts=parts).as_fit(settings=tuned.settings, path=tuned.path)
+        return tuned if part.reached else fit
+
+    def again(self, old: Fit) -> Learner:
+        if not isinstance(old.recipe, Recipe):
+            raise RepresenterError(
+                "This model holds no settings to fit new rows with: it was distilled, cut short, "
+                "or saved by the first release. Fit a new model, or recalibrate this one."
+            )
+        return Renewed(seed=self.seed, old=old, recipe=old.recipe)
+
+    def _sizes(self, chosen: Chosen, data: Data) -> list[int | None]:
+        """More rows support more points: as the root of their number, up to twice as many."""
+        effort, sizes = (
+            settings.EFFORTS[self.effort],
+            np.array([each.n_points for each in chosen.parts]),
+        )
+        most = self.max_points or max(sizes.sum(), effort.kernels * effort.most_points)
+        times = min(np.sqrt(data.n_rows / chosen.n_rows), 2, most / max(sizes.sum(), 1))
+        return [min(int(times * size), data.size) for size in sizes.tolist()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Renewed(Staged):
+    """It keeps a model's parts, kernels and points, and the columns that it uses."""
+
+    old: Fit
+    recipe: Recipe
+
+    def fit(self, data: Data, deadline: Deadline) -> Fit:
+        rows = with_bounds(data.sample(settings.SEARCHED_ROWS))
+        function = rows.encoding.in_solver_order(self.old.function)
+        used, expansions = function.columns_used(rows.values.shape[1]), iter(function.expansions())
+        linear, additive = (fit.state for fit in additive_stages(rows, deadline, used))
+        blank, parts = Terms((), 0 * linear.theta[0]), []
+        for part in self.recipe.parts:
+            if f := next(expansions) if part.has_points else None:
+                zeros = np.zeros((1 + f.n_points, len(linear.theta[0])))
+                f = replace(f, coef=zeros[1:], intercept=zeros[0])
+            parts.append(FittedPart(part, blank, f))
+        chosen = Chosen(
+            parts, rows.encoding, {"linear": linear, "additive": additive}, rows.n_rows, used
+        )
+        refit = chosen.refit_on(rows, self.seed, deadline, is_last=False)
+        chosen = replace(chosen, parts=list(map(refit.of, parts)), n_rows=0)
+        return chosen.as_fit(settings=self.old.settings, used_validation=False)
+
+    def _sizes(self, chosen: Chosen, data: Data) -> list[int | None]:
+        return [None] * len(chosen.parts)
+
+
+def _settings(parts: Sequence[FittedPart]) -> dict[str, Any]:
+    with_points = [each.part for each in parts if each.points]
+    if not with_points:
+        return {
+            "stage": "additive"
+            if any(each.part.stage == "additive" for each in parts)
+            else "linear"
+        }
+    kinds = dict.fromkeys("chosen" if part.stage == "import" else "moved" for part in with_points)
+    kernel = "learnt" if "chosen" in kinds else "radial"
+    return {"kernel": kernel, "points": " and ".join(kinds), "lam": with_points[0].lam}
+
+
+def _path(stages: Stages) -> dict[str, Any]:
+    """Columns in the manner of `cv_results_`: the first kernel's sizes, or the additive fit."""
+    path = stages.import_paths[0][1:] if stages.import_paths else []
+    lams = [each.parts[0].part.lam for each in path] or [
+        stages.fits["additive"].state.dispersion / 2
+    ]
+    path = path or [stages.additive]
+    return {
+        "lam": np.array(lams),
+        "objective": np.array([each.objective for each in path]),
+        "validation_loss": np.array([each.loss for each in path]),
+        "n_points": np.array([each.n_points for each in path], np.intp),
+    }

@@ -1,0 +1,71 @@
+"""Whether a quantity's effects add up or multiply, and how its bounds enter the loss."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from representer._types import Array
+from representer.data import Data
+from representer.families.quantity import LOG_LINKED
+from representer.learners.auto.stages import Stages
+from representer.learners.auto.validation import Candidate
+from representer.losses import Clipped, Squared
+from representer.solvers import settings
+
+
+def with_bounds(data: Data) -> Data:
+    """If many targets lie at a bound, the squared loss is taken after the prediction is clipped."""
+    encoding, bounds = data.encoding, (data.encoding.family.floor, data.encoding.family.ceiling)
+    share = np.average(np.isin(data.target, bounds), weights=data.count)
+    if encoding.loss != Squared() or not encoding.units or share < settings.CLIPPED_SHARE:
+        return data
+    low, high = (np.array(bounds) - encoding.units[0]) / encoding.units[1]
+    return data.encoded(fitted_loss=Clipped(float(low), float(high)))
+
+
+def with_log_link(data: Data) -> list[Data]:
+    """These rows under a log link, if their target is skewed and never negative."""
+    centred = data.target - np.average(data.target, weights=data.weight)
+    centred /= np.abs(centred).max() or 1.0
+    variance, third = (np.average(centred**power, weights=data.weight) for power in (2, 3))
+    if data.target.min() < 0 or third <= settings.SKEWED * variance**1.5:
+        return []
+    family = data.encoding.family
+    return [
+        data.encoded(
+            family=replace(LOG_LINKED, floor=family.floor, ceiling=family.ceiling)
+        ).standardised()
+    ]
+
+
+def better_link(links: Sequence[Stages]) -> Stages:
+    """By their finished models. The one whose main effects do worse gets only a quick kernel,
+    unless that already takes it ahead.
+    """
+    if len(links) == 1:
+        return links[0]
+    first, second = links
+    if _is_better(second, second.additive, first, first.additive):
+        first, second = second, first
+    quick = second.with_effort(settings.EFFORTS["quick"]) if second.effort.moves_points else second
+    if not _is_better(quick, quick.model, first, first.model):
+        return first
+    return second if _is_better(second, second.model, first, first.model) else quick
+
+
+def _is_better(ours: Stages, model: Candidate, theirs: Stages, rival: Candidate) -> bool:
+    """Errors are weighed as Poisson's would be, or the few largest targets would decide."""
+    rows, new, old = ours.validator.judged, _means(ours, model), _means(theirs, rival)
+    gains = (rows.target - old) ** 2 - (rows.target - new) ** 2
+    return bool(
+        rows.weight @ (gains / (new + old + ours.validator.training.target.mean() / 10)) > 0
+    )
+
+
+def _means(stages: Stages, candidate: Candidate) -> Array:
+    encoding, targets = stages.validator.training.encoding, stages.validator.training.target
+    (shift, unit), family = encoding.units or (0, 1), encoding.family
+    return family.within(targets.min(), targets.max()).estimates(
+        shift + unit * candidate.scores[:, 0]
+    )

@@ -1,0 +1,113 @@
+"""The parts of a model, fitted to other rows. Their kernels, points, λ and weights stay."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from representer._lazy import cached_property
+from representer._types import Array
+from representer.data import Data
+from representer.learners.auto import import_points, inducing_points
+from representer.learners.auto.additive import LINEAR_SHAPES, constant_of, design_of
+from representer.learners.auto.parts import FittedPart
+from representer.recipe import Stage
+from representer.solvers import settings
+from representer.solvers.additive.design import Design, Effect
+from representer.solvers.additive.evidence import find_mode
+from representer.solvers.additive.jumps import design_with_jumps
+from representer.solvers.additive.state import AdditiveState
+from representer.solvers.greedy.lbfgs import converge, final_tol
+from representer.solvers.greedy.path import STAGE_TOL
+from representer.solvers.ivm import state_of
+from representer.solvers.watch import Deadline
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """The main effects start from the `earlier` fits. The last refit gives them new knots and
+    levels, since the rows may reach further, and converges closely.
+    """
+
+    data: Data
+    seed: int
+    deadline: Deadline
+    earlier: Mapping[Stage, AdditiveState]
+    is_last: bool
+    used: Array | None = None  # A mask of the columns that may have a main effect.
+
+    def of(self, old: FittedPart, n_points: int | None = None) -> FittedPart:
+        """Given a number of points, more are chosen to make it up, or all of them move again."""
+        if old.part.stage == "inducing":
+            return self._inducing(old, n_points)
+        if old.part.stage == "import":
+            return self._import(old, n_points or old.n_points)
+        return FittedPart(old.part, self._main_effects(old.part.stage).terms())
+
+    def _import(self, old: FittedPart, n_points: int) -> FittedPart:
+        assert old.points
+        additive, kernel, part = self._main_effects("additive"), old.points.kernel, old.part
+        data, points = self.data, old.points.points
+        state = import_points.mixed_state(additive, kernel, part, data.unit, n_points)
+        state = state.on(state.basis.extended(state.rows.n_rows + np.arange(len(points)), points))
+        if n_points > len(points) or not self.is_last:
+            state = import_points.grown(state, 0, self.seed, self.deadline, STAGE_TOL)
+        if self.is_last:
+            state = import_points.grown(state, n_points, self.seed, self.deadline, final_tol(state))
+        return import_points.fitted_part(state, part)
+
+    def _inducing(self, old: FittedPart, n_points: int | None) -> FittedPart:
+        assert old.points
+        rows, f = (
+            self.data.rows().named("refit inducing"),
+            replace(old.points, intercept=old.terms.intercept),
+        )
+        state = state_of(rows, f, self.data.encoding.loss, old.part.lam * self.data.unit)
+        if n_points:
+            state = inducing_points.moved(state, n_points, self.seed, self.deadline)
+        # Moving has seen every row in memory, so on a long table its weights are near enough.
+        if not n_points or self.data.store or self.data.size <= settings.SEARCHED_ROWS:
+            tol = final_tol(state) if self.is_last else STAGE_TOL
+            state = converge(state, self.seed, self.deadline, tol)[0]
+        return inducing_points.fitted_part(state, old.part)
+
+    def _main_effects(self, stage: Stage) -> AdditiveState:
+        if stage not in self._states:
+            self._states[stage] = self._refitted(stage)
+        return self._states[stage]
+
+    def _refitted(self, stage: Stage) -> AdditiveState:
+        old, constant = self.earlier[stage], self._states["constant"]
+        if not self.is_last:
+            return find_mode(replace(old, rows=constant.rows), self.deadline).state
+        known, variances = {each.columns: each for each in old.design.effects}, old.named_variances
+        design = Design.of([_keeping(known.get(new.columns), new) for new in self._design.effects])
+        if stage == "linear":
+            design = design.only(LINEAR_SHAPES)
+        else:
+            X = self.data.encoding.ordered(self.data.values)
+            design = design_with_jumps(design, variances, X, self.data.weight)
+        return find_mode(
+            replace(constant, dispersion=old.dispersion).on(design, variances), self.deadline
+        ).state
+
+    @cached_property
+    def _states(self) -> dict[Stage, AdditiveState]:
+        return {"constant": constant_of(self.data, self.data.rows(of_values=True).named("refit"))}
+
+    @cached_property
+    def _design(self) -> Design:
+        return design_of(self.data, self.used)
+
+
+def _keeping(old: Effect | None, new: Effect) -> Effect:
+    """An old term that reaches as far as the new one stays, with its weights as a warm start."""
+
+    def reach(effect: Effect) -> list[float]:
+        (margin,), marks = effect.margins, effect.axes[0].marks.tolist()
+        return [
+            margin.mass[-1] > 0,
+            *(marks if "levels" in margin.roots else marks[:1] + marks[-1:]),
+        ]
+
+    return old if old and reach(old) == reach(new) else new

@@ -1,0 +1,149 @@
+"""The stages under one link. Each starts from the last, and must earn its place on unseen rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from representer._lazy import cached_property
+from representer.learners.auto.additive import additive_stages
+from representer.learners.auto.import_points import import_path, probe
+from representer.learners.auto.inducing_points import inducing_path
+from representer.learners.auto.interactions import has_interactions, interacting
+from representer.learners.auto.parts import FittedPart
+from representer.learners.auto.selection import Selector
+from representer.learners.auto.validation import Candidate, Validator
+from representer.recipe import Stage
+from representer.solvers import settings
+from representer.solvers.additive.evidence import AdditiveFit
+from representer.solvers.additive.margins import Margin
+from representer.solvers.additive.posterior import left_out_scores
+from representer.solvers.settings import Effort
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    """Each is run when it is first asked for."""
+
+    validator: Validator
+    effort: Effort
+    max_points: int | None
+
+    @cached_property
+    def fits(self) -> dict[Stage, AdditiveFit]:
+        linear, additive = additive_stages(self.validator.training, self.validator.deadline)
+        return {"linear": linear, "additive": additive}
+
+    @cached_property
+    def additive(self) -> Candidate:
+        """Lines, and as much of the curves as pays. The evidence has shrunk those already."""
+        linear, additive = (
+            self.validator.candidate(
+                FittedPart.of(stage, fit.state), fit.state.objective, partial(left_out_scores, *fit)
+            )
+            for stage, fit in self.fits.items()
+        )
+        return self._selector.blend(linear, additive, caution=0)
+
+    def with_effort(self, effort: Effort) -> "Stages":
+        """The first two stages do not depend on it, so they are shared."""
+        other = replace(self, effort=effort)
+        vars(other).update(fits=self.fits, additive=self.additive)
+        return other
+
+    @cached_property
+    def model(self) -> Candidate:
+        model = self.additive
+        if paths := self.import_paths:
+            each = [self._selector.fewest_points(path) for path in paths]
+            mean = self.validator.mixture(each, [1 / len(each)] * len(each))
+            model = self._selector.blend(model, mean)
+            if moved := self._moved_up_to(math.inf, paths[0]):
+                cheapest = min(
+                    moved, key=lambda c: c.loss + self._selector.price_of(c.n_points, c.loss)
+                )
+                model = self._selector.blend(model, cheapest, caution=settings.SURE / 2)
+        return self._selector.sharpened(model) if self.validator.loss.rewards_certainty else model
+
+    @cached_property
+    def import_paths(self) -> list[list[Candidate]]:
+        """For each kernel that was learnt, its candidates with ever more points."""
+        if not self._is_worth_a_kernel():
+            return []
+        count = min(self.effort.kernels, self.max_points or self.effort.kernels)
+        limit = self.max_points // count if self.max_points else self.effort.most_points
+        turns = (turn for turn in range(count) if not (turn and self.validator.deadline.passed()))
+        return [self._import_path(turn, min(limit, self.validator.training.size)) for turn in turns]
+
+    def _is_worth_a_kernel(self) -> bool:
+        """Three tests, the cheapest first. An effort of several kernels learns them in any case."""
+        additive = self.fits["additive"].state
+        if len(self._columns) < 2 or self.validator.deadline.passed():
+            return False
+        if self.effort.kernels > 1 or has_interactions(additive, self._columns):
+            return True
+        without, with_points = probe(self.validator, additive, self._columns)
+        gains = without.losses - with_points.losses
+        return bool(gains.mean() > settings.SURE * self.validator.standard_error(gains))
+
+    @cached_property
+    def _columns(self) -> dict[Margin, float]:
+        encoding = self.validator.training.encoding
+        return interacting(self.fits["additive"].state, set(map(encoding.place, encoding.words)))
+
+    def _import_path(self, turn: int, limit: int) -> list[Candidate]:
+        path: list[Candidate] = []
+        for found in import_path(
+            self.validator, self.fits["additive"], self._columns, self.effort, turn, limit
+        ):
+            path.append(found)
+            if not self._selector.is_still_falling(path):
+                break
+            if found.n_points > settings.SLOW_POINTS and self._is_outrun(path):
+                break
+        return path
+
+    def _is_outrun(self, path: Sequence[Candidate]) -> bool:
+        moved = self._moved_up_to(path[-1].n_points, path)
+        return len(moved) > 2 and _ratio(moved[-1], path) < 1 - settings.CLEAR_LEAD
+
+    def _moved_up_to(self, n_points: float, rival: Sequence[Candidate]) -> list[Candidate]:
+        """Points that move go on for as long as they pay, and beat as many points on rows."""
+        moved, more = self._inducing
+        if rival[-1].loss > (1 - settings.WORTH_MOVING) * self.additive.loss:
+            return moved
+        while not moved or (2 * moved[-1].n_points < n_points and self._is_hopeful(moved, rival)):
+            if (found := next(more, None)) is None:
+                break
+            moved.append(found)
+        return moved
+
+    def _is_hopeful(self, moved: Sequence[Candidate], rival: Sequence[Candidate]) -> bool:
+        if len(moved) < 2:  # The first few points say little.
+            return True
+        before, last = moved[-2:]
+        more, now = (self._selector.price_of(n * last.n_points, last.loss) for n in (2, 1))
+        return before.loss - last.loss > (more - now) / 2 and _ratio(last, rival) < 1
+
+    @cached_property
+    def _inducing(self) -> tuple[list[Candidate], Iterator[Candidate]]:
+        """Those so far, and those to come. Leaving out a row cannot undo how it moved points."""
+        n_rows, validator = self.validator.training.size, self.validator
+        if not (self.effort.moves_points and validator.held and n_rows >= settings.MANY_ROWS):
+            return [], iter(())
+        affordable = min(n_rows // settings.ROWS_PER_INDUCING, settings.MOST_INDUCING)
+        return [], inducing_path(validator, min(self.max_points or affordable, n_rows))
+
+    @cached_property
+    def _selector(self) -> Selector:
+        return Selector(self.validator, self.effort.price, self.max_points or math.inf)
+
+
+def _ratio(candidate: Candidate, path: Sequence[Candidate]) -> float:
+    """Its loss over that of as many points along another path."""
+    sizes, losses = np.array([(each.n_points, each.loss) for each in path]).T
+    return candidate.loss / float(
+        np.interp(np.log1p(candidate.n_points), np.log1p(sizes), losses) + 1e-300
+    )

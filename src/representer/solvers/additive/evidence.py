@@ -1,0 +1,135 @@
+"""Learn every component's variance by MacKay's fixed point, between steps towards the mode.
+
+With θₖ a component's weights and γₖ their effective degrees of freedom, the evidence is highest
+where τₖ = ‖θₖ‖² / γₖ. Components of one shape share a typical variance s, which counts as ν further
+degrees of freedom, so that a column departs from the others only on evidence:
+
+    τₖ = (‖θₖ‖² + ν·s) / (γₖ + ν).
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from representer._types import Array
+from representer.solvers import settings
+from representer.solvers.additive.posterior import Hessian, Marginals, Posterior
+from representer.solvers.additive.state import AdditiveState
+from representer.solvers.greedy.lbfgs import descend
+from representer.solvers.watch import Deadline, report
+
+# Bounds that keep the algebra finite, where classes are separable or a target has no noise.
+_VARIANCE_BOUNDS, _LEAST_DISPERSION = (1e-9, 1e3), 2e-7
+
+
+class AdditiveFit(NamedTuple):
+    state: AdditiveState
+    posterior: Posterior
+
+
+def learn_variances(
+    state: AdditiveState, deadline: Deadline, pooling: float | None = settings.POOLING
+) -> AdditiveFit:
+    """The variances and the dispersion that maximise the evidence, with the weights' mode.
+
+    `pooling` is ν. If it is infinite, the components of each shape have one variance. With
+    none, only the dispersion is learnt.
+    """
+    for _ in range(settings.NEWTON_STEPS):
+        state, posterior = laplace(state)
+        if deadline.passed():
+            return AdditiveFit(state, posterior)
+        start, gain = state, 0.0
+        for _ in range(3):  # More are wasted while the quadratic still moves.
+            state, more = _updated(start, state, posterior, pooling)
+            posterior, gain = Posterior(posterior.hessian, state.ridge), gain + more
+        slight = settings.SETTLED * (1 + state.objective / state.dispersion / 1000)
+        state = _descended(state, posterior, slight / 10, deadline)
+        report(f"{posterior.effective_dof.sum():.0f} degrees of freedom")
+        if gain < slight:
+            break
+    return find_mode(state, deadline)
+
+
+def find_mode(state: AdditiveState, deadline: Deadline, nats: float = 1e-3) -> AdditiveFit:
+    """The most probable weights under the variances that it has, to within this log likelihood."""
+    for _ in range(settings.NEWTON_STEPS):
+        state, posterior = laplace(state)
+        start, state = state, _descended(state, posterior, nats, deadline)
+        if start.objective - state.objective < 1000 * nats * state.dispersion or deadline.passed():
+            break
+    return AdditiveFit(state, posterior)
+
+
+def laplace(state: AdditiveState, always_joint: Array | bool = False) -> AdditiveFit:
+    """The posterior at these weights. A component that has no variance yet is given one."""
+    marginals, design = Marginals.of(state), state.design
+    diagonal = marginals.diagonal.mean(axis=1)
+    # Between them, the terms cannot be told more than the rows know.
+    room = min(1.0, state.n_observations / max(1, len(design.effects)) / 3)
+    if (is_new := np.isnan(state.variances)).any():
+        largest = np.maximum.reduceat(diagonal, np.cumsum(design.widths) - design.widths)
+        first = np.minimum(3 * room * state.dispersion / (largest + 1e-300), 1.0)
+        state = replace(state, variances=np.where(is_new, first, state.variances))
+
+    information = diagonal / state.ridge[:, 0]
+    n_lines = np.count_nonzero(design.widths == 1)
+    most = max(settings.MOST_JOINT, min(n_lines, settings.MOST_LINES))
+    most = int(most / max(1, state.loss.n_functions / 4) ** 0.5)
+    order = np.argsort(-information, kind="stable")[: most if most < state.rows.n_rows else None]
+    is_joint = np.zeros(len(information), bool) | always_joint
+    is_joint[order[information[order] > settings.FAINT * room]] = True
+    hessian = Hessian.of(state, marginals, np.flatnonzero(is_joint))
+    return AdditiveFit(state, Posterior(hessian, state.ridge))
+
+
+def _descended(
+    state: AdditiveState, posterior: Posterior, nats: float, deadline: Deadline
+) -> AdditiveState:
+    """Until a step promises less than this much log likelihood."""
+    tolerance = nats * state.dispersion / (abs(state.objective) + 1e-300)
+    return descend(state, posterior.solve, settings.NEWTON_STEPS, tolerance, deadline)[0]
+
+
+def _updated(
+    start: AdditiveState, state: AdditiveState, posterior: Posterior, pooling: float | None
+) -> tuple[AdditiveState, float]:
+    """With new variances, on the quadratic at `start`. Also about how much evidence that adds."""
+    marginals, n_functions = posterior.hessian.marginals, state.loss.n_functions
+    gradient = start.gradient.copy()
+    gradient[1:] += (state.ridge - start.ridge) * start.theta[1:]
+    step, dof = -posterior.solve(gradient), posterior.effective_dof
+    squares, dispersion = (start.theta + step)[1:] ** 2, state.dispersion
+    if state.loss.has_dispersion:
+        fall = np.sum(state.ridge * (squares - start.theta[1:] ** 2)) - np.vdot(gradient, step)
+        pearson = max(marginals.pearson - fall / n_functions, marginals.pearson / 20)
+        residual_dof = max(state.n_observations - 1 - dof.sum() / n_functions, 1.0)
+        dispersion = max(pearson / residual_dof, _LEAST_DISPERSION)
+        # A weight that rests on large errors, such as one large claim, says less than it seems to.
+        expected = marginals.diagonal * marginals.pearson / marginals.weight
+        squares /= np.maximum(1, marginals.scatter / (expected + 1e-300))
+
+    owners, variances = state.design.owners, state.variances
+    seen, freedom = (
+        np.bincount(owners, a.sum(axis=1), len(variances))
+        for a in (squares, dof / marginals.overlap)
+    )
+    if pooling is not None:
+        wanted = typical = _typical(state, seen, freedom)
+        if pooling < np.inf:
+            wanted = (seen + pooling * typical) / (freedom + pooling)
+        variances = wanted.clip(variances / 20, 20 * variances).clip(*_VARIANCE_BOUNDS)
+    gain = freedom @ np.log(variances / state.variances) ** 2 / 2
+    gain += state.n_observations * np.log(dispersion / state.dispersion) ** 2 / 4
+    return replace(state, variances=variances, dispersion=dispersion), float(gain)
+
+
+def _typical(state: AdditiveState, seen: Array, freedom: Array) -> Array:
+    """For each component, that of its shape: the harmonic mean, after MacKay's step for all."""
+    pools: dict[object, int] = {}
+    keys = ((len(columns), shape) for columns, shape in state.design.components)
+    pool = np.array([pools.setdefault(key, len(pools)) for key in keys], np.intp)
+    mean = np.bincount(pool) / np.bincount(pool, 1 / state.variances)
+    ratio = np.bincount(pool, seen / state.variances) / np.bincount(pool, freedom)
+    return np.asarray(mean * ratio)[pool]

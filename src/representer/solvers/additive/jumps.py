@@ -1,0 +1,122 @@
+"""Where a curve jumps. One variance for all its rises would leave a step's flat parts jagged.
+
+A score test finds the rise between two knots that the prior explains worst. If the rows show the
+jump to be sharper than that, the two values on either side of it become knots.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from representer._types import Array
+from representer.functions.axes import NumberAxis, Place
+from representer.functions.terms import interpolate
+from representer.rows import Block
+from representer.solvers import settings
+from representer.solvers.additive.design import Component, Design, Effect
+from representer.solvers.additive.evidence import AdditiveFit, learn_variances
+from representer.solvers.additive.posterior import curvature_of
+from representer.solvers.additive.state import AdditiveState
+from representer.solvers.watch import Deadline
+
+
+class Jump(NamedTuple):
+    ends: tuple[float, float]
+    variance: float
+
+
+def with_jumps(fit: AdditiveFit, deadline: Deadline, pooling: float) -> AdditiveFit:
+    """Of rows in memory. Each round adds at most one jump to a curve."""
+    rows = fit.state.rows.at_hand(0)
+    for _ in range(3):
+        state = fit.state
+        if deadline.passed() or not (found := _jumps_of(state, rows)):
+            break
+        variances = state.named_variances | {(key, j.ends): j.variance for key, j in found.items()}
+        design = design_with_jumps(state.design, variances, rows.X, rows.weight[:, 0])
+        fit = learn_variances(state.on(design, variances), deadline, pooling)
+    return fit
+
+
+def design_with_jumps(
+    design: Design, components: Iterable[Component], X: Array, weight: Array
+) -> Design:
+    """With those of the components that are jumps, and with knots at their ends."""
+    jumps: dict[tuple[int, ...], list[tuple[float, float]]] = {}
+    for columns, shape in components:
+        if isinstance(shape, tuple):
+            jumps.setdefault(columns, []).append(shape)
+
+    def renewed(effect: Effect) -> Effect:
+        if (own := jumps.get(effect.columns, [])) == effect.jumps or "steps" not in effect.roots:
+            return effect
+        margin = effect.margins[0].with_knots(np.ravel(own).tolist(), X, weight)
+        return Effect.of(margin).with_jumps(own)
+
+    return Design.of(list(map(renewed, design.effects))) if jumps else design
+
+
+def _jumps_of(state: AdditiveState, rows: Block) -> dict[tuple[int, ...], Jump]:
+    scores, X, found = state.scores(rows), np.asfortranarray(rows.X), {}
+    gradient = rows.weight * state.loss.gradient(rows.y, scores) / state.dispersion
+    curvature = curvature_of(state.loss, rows, scores) / state.dispersion
+    # Gradients larger than the curvature leads us to expect, as of one large claim, are noise.
+    scatter = gradient**2 / np.maximum(rows.weight, 1) * state.loss.has_dispersion
+    for effect, own in zip(state.design.effects, state.design.slots, strict=True):
+        axis, *others = effect.axes
+        if others or not isinstance(axis, NumberAxis) or len(axis.knots) < 6:
+            continue
+        place = axis.locate(X)
+        given = place, gradient, curvature, scatter
+        surprises, precisions = _rises(effect, state.covariance_of(effect), *given)
+        best, k = np.unravel_index(surprises.argmax(), surprises.shape)
+        if surprises[best, k] > settings.JUMP_SURPRISE:
+            pull = curvature[:, k] * interpolate(state.table[own, k], [place]) - gradient[:, k]
+            ends = _sharpened(axis.knots, int(best), X[:, axis.column], pull, curvature[:, k])
+            if ends not in effect.roots:
+                found[effect.columns] = Jump(ends, (surprises[best, k] - 1) / precisions[best, k])
+    return found
+
+
+def _rises(
+    effect: Effect, prior: Array, place: Place, gradient: Array, curvature: Array, scatter: Array
+) -> tuple[Array, Array]:
+    """For each rise and function, the squared score of a jump there, and the score's variance."""
+    (margin,), (slot, share), size = effect.margins, place, len(prior)
+    knots, share = margin.axis.marks, np.zeros(len(slot)) if share is None else share
+    ramps, out = margin.ramps(np.column_stack([knots[:-1], knots[1:]])), []
+
+    def totals(by_row: Array) -> Array:
+        passed_on = np.bincount(slot, by_row * share, size)
+        return np.bincount(slot, by_row, size) - passed_on + np.roll(passed_on, 1)
+
+    for slope, bend, squares in zip(gradient.T, curvature.T, scatter.T, strict=True):
+        mass, shared = totals(bend), np.bincount(slot, bend * share * (1 - share), size)
+        H = np.diag(mass - shared - np.roll(shared, 1)) - np.outer(mass, mass) / mass.sum()
+        H += np.diag(shared[:-1], 1) + np.diag(shared[:-1], -1)
+        unexplained = np.linalg.solve(np.eye(size) + H @ prior, H @ ramps)
+        precision = np.maximum(np.sum(ramps * unexplained, axis=0), 1e-9)
+        near, expected = (each[:-2] + each[1:-1] for each in (totals(squares), mass))
+        noise = np.maximum(1, near / (expected + 1e-300))
+        out.append([(totals(slope) @ ramps) ** 2 / precision / noise, precision])
+    return tuple(np.transpose(out, (1, 2, 0)))
+
+
+def _sharpened(
+    knots: Array, first: int, cells: Array, pull: Array, curvature: Array
+) -> tuple[float, float]:
+    """The rise from knot `first`, or a step near it. Each row asks for pull / curvature."""
+    low, high = knots[first : first + 2].tolist()
+    near = (cells >= knots[max(first - 1, 0)]) & (cells <= knots[: first + 3][-1])
+    values, place = np.unique(cells[near], return_inverse=True)
+    pull, mass = np.bincount(place, pull[near]), np.bincount(place, curvature[near]) + 1e-12
+    pull, below = pull - mass * pull.sum() / mass.sum(), np.cumsum(mass)[:-1]
+    by_step = np.cumsum(pull)[:-1] ** 2 / (below * (1 - below / mass.sum()) + 1e-12)
+    ramp = np.clip((values / 2 - low / 2) / (high / 2 - low / 2), 0, 1)
+    ramp -= np.average(ramp, weights=mass)
+    by_ramp = (ramp @ pull) ** 2 / (ramp**2 @ mass + 1e-12)
+    if by_step.max(initial=0) < by_ramp + settings.JUMP_SURPRISE / 2:
+        return low, high
+    low, high = values[by_step.argmax() :][:2].tolist()
+    return low, high

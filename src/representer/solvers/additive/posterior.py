@@ -1,0 +1,223 @@
+"""The Gaussian posterior of an additive model's weights, near a fit (Laplace's approximation).
+
+With H the Hessian of the loss and Λ the ridge, the covariance is φ(H + Λ)⁻¹. H is kept in full only
+between the *joint* features, of which the rows tell most. The rest, such as rare levels and fine
+wiggles, are nearly uncorrelated, and keep their diagonal. Each class has a block of its own.
+
+With S = Λ^(−½) and Z the centred joint features times √curvature and S, the block is S A⁻¹ S, where
+
+    A⁻¹ = (I + ZᵀZ)⁻¹ = I − Zᵀ(I + ZZᵀ)⁻¹Z.
+
+The second form, the dual, serves when there are more features than rows.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from representer._compute import dense
+from representer._compute.threads import parallel_map
+from representer._lazy import cached_property
+from representer._types import Array
+from representer.losses import Loss
+from representer.rows import Block
+from representer.solvers.additive.design import Features, Layout
+from representer.solvers.additive.state import AdditiveState
+
+# A row adds nothing to a class's block if it has less than this share of the mean curvature.
+_NEGLIGIBLE = 0.01
+
+
+def curvature_of(loss: Loss, block: Block, scores: Array) -> Array:
+    """Each row's expected curvature, with its weight."""
+    way = loss.joint_curvature if loss.n_functions > 1 else loss.information
+    return block.weight * np.maximum(way(block.y, scores), 1e-12)
+
+
+@dataclass(frozen=True, eq=False)
+class Marginals:
+    """What the rows say of each feature alone, at a fit."""
+
+    curvature: Array  # Of the intercept, for each function.
+    diagonal: Array  # Of H, after the intercept.
+    scatter: Array  # The same with each row's squared gradient in place of its curvature.
+    pearson: float  # The total of the rows' own estimates of the dispersion.
+    weight: float
+    overlap: float  # How many of the classes' blocks count a typical row's information.
+
+    @classmethod
+    def of(cls, state: AdditiveState) -> Self:
+        design = state.design
+        flat = state.rows.sum(partial(_marginals, state.loss, design.layout, state.table))
+        sums, totals = flat[:3], flat[3:].reshape(len(state.table), -1)
+        diagonal, scatter = np.hsplit(design.squares.T @ totals, 2)
+        (pearson, weight, alone), n_functions = sums, state.loss.n_functions
+        overlap = diagonal[0].sum() / alone if n_functions > 1 else 1.0
+        return cls(diagonal[0], diagonal[1:], scatter[1:], pearson / n_functions, weight, overlap)
+
+
+def _marginals(loss: Loss, layout: Layout, table: Array, block: Block) -> Array:
+    scores = (shares := layout.of(block)) @ table + block.offset
+    squares = block.weight * loss.gradient(block.y, scores) ** 2
+    totals = shares.T @ np.hstack([curvature_of(loss, block, scores), squares])
+    each = (
+        loss.dispersions(block.y, scores),
+        1,
+        np.maximum(loss.information(block.y, scores), 1e-12),
+    )
+    return np.append([np.sum(block.weight * own) for own in each], totals)
+
+
+@dataclass(frozen=True, eq=False)
+class Hessian:
+    """H with the intercept eliminated. A block is its joint part or, in the dual, its root."""
+
+    marginals: Marginals
+    joint: Array
+    means: Array  # Of the joint features, under each function's curvature.
+    blocks: list[Array]
+    is_dual: bool
+
+    @classmethod
+    def of(cls, state: AdditiveState, marginals: Marginals, joint: Array) -> Self:
+        given = state.loss, state.design.features(joint), state.table
+        if state.rows.n_rows < len(joint):
+            X, curvature = _weighted(*given, state.rows.at_hand(0))
+            means = curvature.T @ X / marginals.curvature[:, None]
+            roots = [_root(X, mean, own) for mean, own in zip(means, curvature.T, strict=True)]
+            return cls(marginals, joint, means, roots, True)
+        sums = state.rows.sum(partial(_grams, *given))
+        means, blocks = sums[:, 0] / marginals.curvature[:, None], sums[:, 1:]
+        for block, mean, total in zip(blocks, means, marginals.curvature, strict=True):
+            block -= np.outer(total * mean, mean)
+        return cls(marginals, joint, means, list(blocks), False)
+
+
+def _weighted(loss: Loss, features: Features, table: Array, block: Block) -> tuple[Array, Array]:
+    scores = features.layout.of(block) @ table + block.offset
+    return features.of(block), curvature_of(loss, block, scores)
+
+
+def _root(X: Array, centre: Array, curvature: Array) -> Array:
+    kept = curvature > _NEGLIGIBLE * curvature.mean()
+    root = X[kept]
+    root -= centre
+    root *= np.sqrt(curvature[kept, None])
+    return root
+
+
+def _grams(loss: Loss, features: Features, table: Array, block: Block) -> Array:
+    """For each function, the weighted total of the features and then their Gram matrix."""
+    X, curvature = _weighted(loss, features, table, block)
+    out = np.empty((loss.n_functions, 1 + len(features), len(features)))
+    for own, sums in zip(curvature.T, out, strict=True):
+        total = own @ X
+        centre = total / (own.sum() or 1.0)  # Centred first, so that the block stays definite.
+        sums[0], sums[1:] = total, dense.gram(_root(X, centre, own).T) + np.outer(total, centre)
+    return out
+
+
+class Posterior:
+    """Its covariances are in units of the dispersion. `factors` are M, with A⁻¹ = MᵀM, or with
+    A⁻¹ = I − MᵀM in the dual.
+    """
+
+    def __init__(self, hessian: Hessian, ridge: Array) -> None:
+        self.hessian, self.ridge, self.joint = hessian, ridge, hessian.joint
+        self.scales = ridge[self.joint, 0] ** -0.5
+        self.factors = parallel_map(self._factor, hessian.blocks)
+
+    def solve(self, gradient: Array) -> Array:
+        """(H + Λ)⁻¹ times the gradient, intercept included."""
+        marginals, means = self.hessian.marginals, self.hessian.means.T
+        step = gradient[1:] / (marginals.diagonal + self.ridge)
+        centred = self.scales[:, None] * (gradient[1 + self.joint] - gradient[0] * means)
+        solved = np.transpose([M @ g @ M for M, g in zip(self.factors, centred.T, strict=True)])
+        step[self.joint] = self.scales[:, None] * self._either(centred, solved)
+        level = gradient[0] / marginals.curvature - np.sum(means * step[self.joint], axis=0)
+        return np.vstack([level, step])
+
+    @cached_property
+    def effective_dof(self) -> Array:
+        """For each weight after the intercept, the share of its prior variance that is gone."""
+        diagonal = self.hessian.marginals.diagonal
+        dof = diagonal / (diagonal + self.ridge)
+        for k, M in enumerate(self.factors):
+            squares = np.einsum("ij,ij->j", M, M)
+            dof[self.joint, k] = squares if self.hessian.is_dual else 1 - squares
+        return np.asarray(np.maximum(dof, 1e-12))
+
+    @cached_property
+    def lone_weight_variances(self) -> Array:
+        """Those of the weights that are not joint, and zero for the others."""
+        variances = 1 / (self.hessian.marginals.diagonal + self.ridge)
+        variances[self.joint] = 0
+        return np.asarray(variances)
+
+    def whitened_covariance(self, function: int) -> Array:
+        """A⁻¹: that between the joint weights, each over its prior deviation."""
+        return self._either(np.eye(len(self.joint)), dense.gram(self.factors[function].T))
+
+    def variances(self, X: Array, features: Array) -> Array:
+        """Of each row of X times the weights of these features, for each function."""
+        is_joint = np.isin(features, self.joint)
+        places = np.searchsorted(self.joint, features[is_joint])
+        scaled = X[:, is_joint] * self.scales[places]
+        squares = [np.sum((scaled @ M[:, places].T) ** 2, axis=1) for M in self.factors]
+        joint = self._either(np.sum(scaled**2, axis=1), np.array(squares)).T
+        return np.asarray(np.maximum(joint, 0) + X**2 @ self.lone_weight_variances[features])
+
+    def joint_variances(self, X: Array, function: int) -> Array:
+        """Of each row of X times all the joint weights."""
+        scaled, M = (X * self.scales).T, self.factors[function]
+        white = (dense.product if self.hessian.is_dual else dense.lower_product)(M, scaled)
+        return self._either(*(np.einsum("ji,ji->i", each, each) for each in (scaled, white)))
+
+    def _factor(self, block: Array) -> Array:
+        scaled = block * self.scales
+        A = dense.gram(scaled) if self.hessian.is_dual else self.scales[:, None] * scaled
+        A[np.diag_indices_from(A)] += 1
+        W = dense.whitener(A, np.full(len(A), 0.5))
+        return dense.lower_product(W, scaled) if self.hessian.is_dual else W
+
+    def _either(self, identity: Any, product: Array) -> Array:
+        return np.asarray(identity - product if self.hessian.is_dual else product)
+
+
+def left_out_scores(state: AdditiveState, posterior: Posterior, copies: Array) -> Array:
+    """Each row's under a fit without it, by one Newton step. Only one of its `copies` leaves.
+
+    With g its gradient and u the variance of its score given the other rows, the step is g·u.
+    Parts that are independent add their variances.
+    """
+    design, hessian, loss = state.design, posterior.hessian, state.loss
+    features = design.features(posterior.joint)
+    by_slot = design.squares[:, 1:] @ posterior.lone_weight_variances
+
+    def of_block(block: Block) -> Array:
+        scores, share = state.scores(block), 1 / np.maximum(copies[block.ids, None], 1)
+        X, curvature = features.of(block), share * curvature_of(loss, block, scores)
+        variances = lone_variances(design.layout.of(block), by_slot, curvature)
+        for k, own in enumerate(curvature.T):
+            joint = posterior.joint_variances(X - hessian.means[k], k)
+            variances[:, k] += _without_own_row(joint + 1 / hessian.marginals.curvature[k], own)
+        return scores + share * block.weight * loss.gradient(block.y, scores) * variances
+
+    return state.rows.reduce(of_block, lambda *both: np.vstack(both))[: state.rows.n_rows]
+
+
+def lone_variances(entries: Any, by_slot: Array, curvature: Array) -> Array:
+    """What independent slots, with these variances, add to each row's given the other rows."""
+    slots, shares = (a.reshape(len(curvature), -1) for a in (entries.indices, entries.data))
+    each = (
+        np.sum(shares * _without_own_row(variances[slots], own[:, None]), axis=1)
+        for variances, own in zip(by_slot.T, curvature.T, strict=True)
+    )
+    return np.column_stack(list(each))
+
+
+def _without_own_row(variance: Array, curvature: Array) -> Array:
+    """A row that alone decides its score has a leverage of one, less rounding."""
+    return variance / np.maximum(1 - curvature * variance, 1e-6)

@@ -1,0 +1,115 @@
+"""Climb the marginal likelihood by Adam (Kingma and Ba), in every scale at once."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from representer._compute import device
+from representer._compute.threads import parallel_map, spans
+from representer._types import Array
+from representer.solvers import settings
+from representer.solvers.gp.blocks import near_blocks
+from representer.solvers.gp.grid import Cells
+from representer.solvers.gp.hyperparameters import Gradient, Hyperparameters, Tables
+from representer.solvers.gp.process import GaussianProcess
+from representer.solvers.gp.propagation import Propagation, Targets
+from representer.solvers.settings import Effort
+from representer.solvers.watch import Deadline, report
+
+# A smooth scale is the square of a length, so it has further to go.
+_PART_RATES = np.array([[1.5], [1], [1]])
+# Adam's own constants. It forgets sooner than is usual, as the steps are few.
+_MOMENTUM, _MEMORY, _EPSILON = 0.8, 0.95, 1e-3
+# Blocks are worked on together, up to this many pairs. Singly, threads would queue for Python.
+_PAIRS_AT_ONCE = 500_000
+# The least share of a quantity's variance that is noise, so that the sites stay finite.
+_LEAST_NOISE = 1e-4
+# No scale goes further than e to this power, so that float32 holds the kernel.
+_LARGEST_LOG = 12.0
+
+
+def block_counts(n_rows: int, pairs: float) -> tuple[int, int]:
+    """How many blocks the rows make, and how many of those a step of about `pairs` sees."""
+    pairs *= np.clip(n_rows, *settings.MORE_PAIRS) / settings.MORE_PAIRS[0]
+    n_blocks = math.ceil(n_rows / max(settings.LEAST_BLOCK, pairs / n_rows))
+    return n_blocks, int(np.clip(round(pairs * (n_blocks / n_rows) ** 2), 1, n_blocks))
+
+
+def maximise_evidence(
+    prior: GaussianProcess, X: Array, effort: Effort, seed: int, deadline: Deadline
+) -> GaussianProcess:
+    """From `prior`, whose targets are those of these rows."""
+    space, loss, rng = prior.space, prior.loss, np.random.default_rng(seed)
+    cells, targets = space.grid.cells(X), Targets(*(column.copy() for column in prior.targets))
+    scales = Hyperparameters(*(logs.copy() for logs in prior.scales))
+    n_blocks, at_once = block_counts(len(X), effort.pairs)
+    waiting: list[Array] = []
+    adam, turns = _Adam(scales), _turns(loss.n_functions, rng)
+
+    def gradient() -> Hyperparameters:
+        tables = space.tables(scales)
+        if len(waiting) < at_once:
+            waiting[:] = near_blocks(cells, tables, np.exp(scales.share), n_blocks, rng)
+        blocks = [(waiting.pop(), next(turns)) for _ in range(at_once)]
+        single = Tables(*(table.astype(np.float32) for table in tables))
+        slopes = _of_blocks(Propagation(space.grid, loss, scales, single), cells, targets, blocks)
+        # Blocks see few of the pairs of rows, so they count for less than all the rows would.
+        trust = np.sqrt(n_blocks / at_once)
+        pulls = zip(
+            space.chained(tables, slopes), space.prior_gradient(scales, len(X)), strict=True
+        )
+        total = Hyperparameters(*(trust * slope + pull for slope, pull in pulls))
+        total.relevance[:] -= total.relevance.sum() / space.n_columns  # It only ranks the columns.
+        return total
+
+    for step in range(effort.steps):
+        if deadline.passed():
+            break
+        report(f"learning the kernel, {step / effort.steps:.0%}")
+        slopes, pace = gradient(), min(1, 2 * (1 - step / effort.steps))
+        if step < settings.TIED_STEPS * effort.steps:
+            slopes.share[:] = slopes.share.sum()
+        adam.step(scales, slopes, settings.RATE * pace)
+        scales.dispersion[:] = np.maximum(scales.dispersion, np.log(2 * _LEAST_NOISE))
+    return replace(prior, scales=scales, targets=targets)
+
+
+def _of_blocks(
+    evidence: Propagation, cells: Cells, targets: Targets, blocks: list[tuple[Array, Array]]
+) -> Gradient:
+    """The sum of their gradients. Their rows' cavities are renewed in place."""
+
+    rows, functions = zip(*blocks, strict=True)
+    at_once = len(rows) if device.current() else _PAIRS_AT_ONCE // len(rows[0]) ** 2
+
+    def of_some(some: slice) -> Gradient:
+        return evidence.of_blocks(cells, targets, rows[some], np.array(functions[some]))
+
+    parts = parallel_map(of_some, spans(len(rows), at_once))
+    return Gradient(*(np.sum(own, axis=0) for own in zip(*parts, strict=True)))
+
+
+def _turns(n_functions: int, rng: np.random.Generator) -> Iterator[Array]:
+    """A few functions at a time, each as often as the others."""
+    count = min(n_functions, settings.CLASSES_AT_ONCE)
+    while True:
+        order = np.resize(rng.permutation(n_functions), (-(-n_functions // count), count))
+        yield from order
+
+
+class _Adam:
+    def __init__(self, scales: Hyperparameters) -> None:
+        self.moments, self.turn = [np.zeros((2, *logs.shape)) for logs in scales], 0
+
+    def step(self, scales: Hyperparameters, gradient: Hyperparameters, rate: float) -> None:
+        self.turn += 1
+        for logs, slope, (mean, square) in zip(scales, gradient, self.moments, strict=True):
+            mean += (1 - _MOMENTUM) * (slope - mean)
+            square += (1 - _MEMORY) * (slope**2 - square)
+            size = np.sqrt(square / (1 - _MEMORY**self.turn)) + _EPSILON
+            pace = rate / 2 if logs is scales.tilt else rate  # A lever may be several units long.
+            pace = rate * _PART_RATES if logs is scales.column else pace
+            logs += pace * mean / (1 - _MOMENTUM**self.turn) / size
+            np.minimum(logs, _LARGEST_LOG, out=logs)

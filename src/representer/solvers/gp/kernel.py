@@ -1,0 +1,56 @@
+"""The kernel that some hyperparameters make, as a model keeps it."""
+
+import numpy as np
+
+from representer._types import Array
+from representer.kernels.learnt import Learnt
+from representer.solvers.gp.grid import Grid
+from representer.solvers.gp.hyperparameters import (
+    MAIN,
+    SMOOTH,
+    STEPS,
+    Hyperparameters,
+    Parameterisation,
+)
+
+
+def kernel_of(space: Parameterisation, scales: Hyperparameters, slight: float) -> Learnt:
+    """Without the columns that together make only a `slight` share of its variation."""
+    grid, (curves, sizes) = space.grid, (table[:MAIN] for table in space.tables(scales)[:2])
+    shares, c = np.exp(scales.share), len(grid.columns)
+    squares, steps = _mean_distances(space.grid, curves, sizes)
+    weights = shares[:2].sum() * squares + shares[2] * steps
+    order = np.argsort(weights, kind="stable")
+    kept = np.ones(len(weights), bool)
+    kept[order[np.cumsum(weights[order]) < slight * weights.sum()]] = False
+
+    marks, knots = grid.marks_gaps, grid.knots.copy()
+    curves = np.pad(curves, [(0, 0), (0, 0), (0, 1)])
+    curves[:, marks, -1] = curves[:, marks, 1] - curves[:, marks, 0]
+    curves[:, marks, :-1], knots[marks] = 0, 0
+    numbers, categories = kept[:c], kept[c:]
+    return Learnt(
+        grid.columns[numbers],
+        knots[numbers],
+        _rounded(curves[:, numbers]),
+        grid.categories[categories],
+        np.r_[0, np.cumsum(np.diff(grid.starts)[categories])],
+        _rounded(sizes[:, categories[grid.owners]]),
+        shares,
+    )
+
+
+def _mean_distances(grid: Grid, curves: Array, sizes: Array) -> tuple[Array, Array]:
+    """What each curve and category adds to r² and to s, on average over pairs of rows."""
+    centred = curves[SMOOTH] - (grid.mass * curves[SMOOTH]).sum(axis=1, keepdims=True)
+    below = grid.mass.cumsum(axis=1)[:, :-1]
+    mass = grid.level_mass
+    levels = np.add.reduceat(sizes * mass * (1 - mass), grid.starts[:-1], axis=1)
+    squares = np.r_[(grid.mass * centred**2).sum(axis=1), levels[SMOOTH]]
+    steps = np.r_[(np.diff(curves[STEPS]) * below * (1 - below)).sum(axis=1), levels[STEPS]]
+    return 2 * squares, 2 * steps
+
+
+def _rounded(table: Array) -> Array:
+    """To float32, in which it was learnt. A model file then packs it into half the room."""
+    return table.astype(np.float32).astype(float)

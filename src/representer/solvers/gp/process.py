@@ -1,0 +1,87 @@
+"""A Gaussian process while its kernel is learnt, and the λ that it implies."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from representer._compute.marginal import JITTER
+from representer._types import Array
+from representer.kernels import Learnt
+from representer.losses import Loss
+from representer.rows import Batch, Block, MemoryRows
+from representer.solvers import settings
+from representer.solvers.additive.state import AdditiveState
+from representer.solvers.gp.grid import Grid
+from representer.solvers.gp.hyperparameters import MAIN, Hyperparameters, Parameterisation
+from representer.solvers.gp.kernel import kernel_of
+from representer.solvers.gp.propagation import Targets
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianProcess:
+    """A kernel with main effects, and what each row's neighbours say of its score under it.
+
+    Its main effects only keep the kernel from being spent on single columns. A model takes its own
+    from the additive solver, which sees all the rows at once.
+    """
+
+    space: Parameterisation
+    loss: Loss
+    scales: Hyperparameters
+    targets: Targets
+
+    @classmethod
+    def first(cls, batch: Batch, loss: Loss, grid: Grid, turn: int = 0) -> Self:
+        """The likelihood has several peaks, so each `turn` starts from another kind of kernel."""
+        constant = AdditiveState.constant(MemoryRows(batch), loss, batch.weight.sum())
+        space, rows = Parameterisation.of(grid, loss.score_variance), Block.of(batch)
+        mean = rows.offset + constant.theta[0]
+        targets = Targets(rows.y, rows.weight, mean, mean.copy(), np.ones(mean.shape))
+        return cls(space, loss, space.start(constant.dispersion, turn), targets)
+
+    def after(self, dispersion: float, scores: Array) -> Self:
+        """Starting from an additive fit's dispersion, with its left-out scores as cavities."""
+        start = np.log([settings.FIRST_NOISE * dispersion if self.loss.has_dispersion else 1.0])
+        scales, targets = self.scales._replace(dispersion=start), self.targets._replace(mean=scores)
+        return replace(self, scales=scales, targets=targets)
+
+    def leaning_on(self, relevance: Mapping[int, float]) -> Self:
+        """With each column counting in the kernel in proportion to its `relevance`."""
+        grid, logs = self.space.grid, self.scales.relevance.copy()
+        logs[grid.groups] = np.log([relevance[j] for j in (*grid.columns, *grid.categories)])
+        return replace(self, scales=self.scales._replace(relevance=logs))
+
+    def without_main_effects(self) -> Self:
+        """Their variances are so small that they have no gradient, and so stay there."""
+        column, nothing = self.scales.column.copy(), np.log(1e-10)
+        column[MAIN], trend = nothing, np.full(self.scales.trend.shape, nothing)
+        return replace(self, scales=self.scales._replace(column=column, trend=trend))
+
+    def kernel(self) -> Learnt:
+        return kernel_of(self.space, self.scales, settings.SLIGHT)
+
+    @property
+    def dispersion(self) -> float:
+        """That of the rows about what their neighbours predict. A short kernel can hold most of the
+        noise itself, so this may be well above 2λ.
+        """
+        y, weight, _, mean, _ = self.targets
+        if not self.loss.has_dispersion:
+            return 1.0
+        return max(
+            float(np.sum(weight * self.loss.dispersions(y, mean)) / weight.sum() / mean.shape[1]),
+            2 * self.lam,
+        )
+
+    @property
+    def lam(self) -> float:
+        """The λ whose fit is nearest to the posterior's mean prediction."""
+        if self.loss.has_dispersion:
+            noise = np.exp(self.scales.dispersion[0]) / 2
+            return float(noise + JITTER * np.exp(self.scales.share).sum())
+        # Uncertain log-odds draw the probability in, much as a stronger penalty does (MacKay).
+        y, weight, _, mean, variance = self.targets
+        curvature = weight * self.loss.information(y, mean / np.sqrt(1 + np.pi / 8 * variance))
+        return float(1 + np.pi / 8 * np.average(variance, weights=curvature + 1e-30)) / 2

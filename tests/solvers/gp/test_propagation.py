@@ -1,0 +1,88 @@
+"""The gradient that learns a kernel, against differences of the likelihood's own formula."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+from scipy.stats import multivariate_normal
+
+from representer.losses import Squared
+from representer.rows import Batch
+from representer.solvers.gp.hyperparameters import Hyperparameters, Tables
+from representer.solvers.gp.kernel import kernel_of
+from representer.solvers.gp.propagation import Propagation
+from tests.recipes import first_process
+
+N_ROWS = 70
+
+
+@pytest.fixture(scope="module")
+def problem():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.lognormal(size=(N_ROWS, 2)), rng.integers(0, 5, (N_ROWS, 2))])
+    y = np.sin(X[:, 0]) * (X[:, 2] > 1) + 0.3 * rng.standard_normal(N_ROWS)
+    X[::9, 1] = X[::7, 3] = np.nan
+    prior = first_process(Batch(X, y, np.ones(N_ROWS)), Squared(), {2, 3})
+    scales = Hyperparameters(
+        *(logs + 0.3 * rng.standard_normal(logs.shape) for logs in prior.scales)
+    )
+    return X, prior, scales
+
+
+def covariance(space, scales, X):
+    (places, entries), (curves, sizes, trends) = space.grid.cells(X, float), space.tables(scales)
+
+    def along(table):
+        return np.transpose(
+            [np.interp(p, range(len(v)), v) for p, v in zip(places.T, table, strict=True)]
+        )
+
+    def unlike(size):
+        return ((size[entries][:, None] + size[entries]) * (entries[:, None] != entries)).sum(
+            axis=2
+        )
+
+    smooth, steps, main = map(along, curves)
+    r = np.sqrt(cdist(smooth, smooth, "sqeuclidean") + unlike(sizes[0]))
+    s = cdist(steps, steps, "cityblock") + unlike(sizes[1])
+    parts = np.exp(-r), (1 + 2 * r + 4 * r**2 / 3) * np.exp(-2 * r), np.exp(-s)
+    kernel = np.tensordot(np.exp(scales.share), parts, 1)
+    lengths = np.abs(main).sum(axis=1)
+    brownian = (lengths[:, None] + lengths - cdist(main, main, "cityblock")) / 2
+    levels = (sizes[2][entries] * (entries[:, None] == entries)).sum(axis=2)
+    trends = np.hstack(list(map(along, trends)))
+    noise = np.exp(scales.dispersion) / 2 * np.eye(len(X))
+    return kernel, kernel + brownian + levels + trends @ trends.T + np.exp(scales.constant) + noise
+
+
+def evidence_of(problem):
+    X, prior, scales = problem
+    tables = prior.space.tables(scales)
+    single = Tables(*(table.astype(np.float32) for table in tables))
+    evidence = Propagation(prior.space.grid, prior.loss, scales, single)
+    rows = np.arange(N_ROWS)
+    given = prior.space.grid.cells(X), prior.targets.take(rows)
+    slopes = evidence.of_blocks(*given, [rows], np.zeros((1, 1), int))
+    return prior.space.chained(tables, slopes)
+
+
+@pytest.mark.parametrize("name", Hyperparameters._fields)
+def test_the_gradient_is_that_of_the_marginal_likelihood(name, problem):
+    X, prior, scales = problem
+    logs, residuals = getattr(scales, name), (prior.targets.y - prior.targets.prior_mean)[:, 0]
+
+    def likelihood(place, step):
+        moved = logs.copy()
+        moved[place] += step
+        _, K = covariance(prior.space, scales._replace(**{name: moved}), X)
+        return multivariate_normal(cov=K).logpdf(residuals)
+
+    expected = [(likelihood(k, 1e-5) - likelihood(k, -1e-5)) / 2e-5 for k in np.ndindex(logs.shape)]
+    assert np.abs(expected).max() > 0.05
+    assert_allclose(getattr(evidence_of(problem), name).ravel(), expected, rtol=2e-3, atol=2e-3)
+
+
+def test_the_kernel_that_is_kept_is_the_one_that_was_learnt(problem):
+    X, prior, scales = problem
+    expected, _ = covariance(prior.space, scales, X)
+    assert_allclose(kernel_of(prior.space, scales, slight=0)(X), expected, atol=1e-6)

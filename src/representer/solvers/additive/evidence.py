@@ -104,7 +104,9 @@ def _updated(
     if state.loss.has_dispersion:
         fall = np.sum(state.ridge * (squares - start.theta[1:] ** 2)) - np.vdot(gradient, step)
         pearson = max(marginals.pearson - fall / n_functions, marginals.pearson / 20)
-        residual_dof = max(state.n_observations - 1 - dof.sum() / n_functions, 1.0)
+        residual_dof = max(
+            marginals.informative * state.n_observations - 1 - dof.sum() / n_functions, 1.0
+        )
         dispersion = max(pearson / residual_dof, _LEAST_DISPERSION)
         # A weight that rests on large errors, such as one large claim, says less than it seems to.
         expected = marginals.diagonal * marginals.pearson / marginals.weight

@@ -1,7 +1,7 @@
 """Where a curve jumps. One variance for all its rises would leave a step's flat parts jagged.
 
-A score test finds the rise between two knots that the prior explains worst. If the rows show the
-jump to be sharper than that, the two values on either side of it become knots.
+A score test finds the rise between two knots that the prior explains worst. If a step between two
+rows near it fits better still, their values become knots.
 """
 
 from collections.abc import Iterable
@@ -69,20 +69,29 @@ def _jumps_of(state: AdditiveState, rows: Block) -> dict[tuple[int, ...], Jump]:
             continue
         place = axis.locate(X)
         given = place, gradient, curvature, scatter
-        surprises, precisions = _rises(effect, state.covariance_of(effect), *given)
-        best, k = np.unravel_index(surprises.argmax(), surprises.shape)
-        if surprises[best, k] > settings.JUMP_SURPRISE:
-            pull = curvature[:, k] * interpolate(state.table[own, k], [place]) - gradient[:, k]
-            ends = _sharpened(axis.knots, int(best), X[:, axis.column], pull, curvature[:, k])
-            if ends not in effect.roots:
-                found[effect.columns] = Jump(ends, (surprises[best, k] - 1) / precisions[best, k])
+        squares, noise, precisions = _rises(effect, state.covariance_of(effect), *given)
+        best, k = np.unravel_index(squares.argmax(), squares.shape)
+        if squares[best, k] < settings.SURE**2:
+            continue
+        curve = interpolate(state.table[own, k], [place])
+        around = axis.knots[max(best - 1, 0) : best + 3]
+        near = (X[:, axis.column] >= around[0]) & (X[:, axis.column] <= around[-1])
+        jump = _step(X[near, axis.column], curve[near], gradient[near, k], curvature[near, k])
+        best, k = np.unravel_index((surprises := squares / noise).argmax(), squares.shape)
+        if not jump and surprises[best, k] > settings.JUMP_SURPRISE:
+            low, high = axis.knots[best : best + 2].tolist()
+            jump = Jump((low, high), (surprises[best, k] - 1) / precisions[best, k])
+        if jump and jump.ends not in effect.roots:
+            found[effect.columns] = jump
     return found
 
 
 def _rises(
     effect: Effect, prior: Array, place: Place, gradient: Array, curvature: Array, scatter: Array
-) -> tuple[Array, Array]:
-    """For each rise and function, the squared score of a jump there, and the score's variance."""
+) -> tuple[Array, ...]:
+    """For each rise and function: the squared standard score of a jump there, how many times the
+    rows near it are noisier than expected, and the score's variance.
+    """
     (margin,), (slot, share), size = effect.margins, place, len(prior)
     knots, share = margin.axis.marks, np.zeros(len(slot)) if share is None else share
     ramps, out = margin.ramps(np.column_stack([knots[:-1], knots[1:]])), []
@@ -91,6 +100,8 @@ def _rises(
         passed_on = np.bincount(slot, by_row * share, size)
         return np.bincount(slot, by_row, size) - passed_on + np.roll(passed_on, 1)
 
+    below = np.cumsum(totals(np.ones(len(slot)))[:-1])  # A row or two alone are no jump.
+    has_rows = np.minimum(below, below[-1] - below)[:-1] >= settings.SURE**2
     for slope, bend, squares in zip(gradient.T, curvature.T, scatter.T, strict=True):
         mass, shared = totals(bend), np.bincount(slot, bend * share * (1 - share), size)
         H = np.diag(mass - shared - np.roll(shared, 1)) - np.outer(mass, mass) / mass.sum()
@@ -99,24 +110,21 @@ def _rises(
         precision = np.maximum(np.sum(ramps * unexplained, axis=0), 1e-9)
         near, expected = (each[:-2] + each[1:-1] for each in (totals(squares), mass))
         noise = np.maximum(1, near / (expected + 1e-300))
-        out.append([(totals(slope) @ ramps) ** 2 / precision / noise, precision])
+        out.append([has_rows * (totals(slope) @ ramps) ** 2 / precision, noise, precision])
     return tuple(np.transpose(out, (1, 2, 0)))
 
 
-def _sharpened(
-    knots: Array, first: int, cells: Array, pull: Array, curvature: Array
-) -> tuple[float, float]:
-    """The rise from knot `first`, or a step near it. Each row asks for pull / curvature."""
-    low, high = knots[first : first + 2].tolist()
-    near = (cells >= knots[max(first - 1, 0)]) & (cells <= knots[: first + 3][-1])
-    values, place = np.unique(cells[near], return_inverse=True)
-    pull, mass = np.bincount(place, pull[near]), np.bincount(place, curvature[near]) + 1e-12
-    pull, below = pull - mass * pull.sum() / mass.sum(), np.cumsum(mass)[:-1]
-    by_step = np.cumsum(pull)[:-1] ** 2 / (below * (1 - below / mass.sum()) + 1e-12)
-    ramp = np.clip((values / 2 - low / 2) / (high / 2 - low / 2), 0, 1)
-    ramp -= np.average(ramp, weights=mass)
-    by_ramp = (ramp @ pull) ** 2 / (ramp**2 @ mass + 1e-12)
-    if by_step.max(initial=0) < by_ramp + settings.JUMP_SURPRISE / 2:
-        return low, high
-    low, high = values[by_step.argmax() :][:2].tolist()
-    return low, high
+def _step(cells: Array, curve: Array, gradient: Array, curvature: Array) -> Jump | None:
+    """The best single step among these rows, if it fits clearly better than their curve does."""
+    values, place = np.unique(cells, return_inverse=True)
+    working = curve - gradient / curvature  # What each row asks of the curve.
+    total, mass = (np.bincount(place, a).cumsum() for a in (curvature * working, curvature))
+    left, right = total / mass, (total[-1] - total) / np.maximum(mass[-1] - mass, 1e-9 * mass[-1])
+    if len(values) < 5:  # Each of them has a knot already.
+        return None
+    k = np.argmax(((right - left) ** 2 * mass * (mass[-1] - mass))[:-1])
+    step = np.where(place > k, right[k], left[k])
+    gains = curvature * ((working - curve) ** 2 - (working - step) ** 2)
+    if gains.sum() < max(settings.JUMP_SURPRISE / 2, np.linalg.norm(gains) * settings.SURE**0.5):
+        return None
+    return Jump((values[k].item(), values[k + 1].item()), (right[k] - left[k]) ** 2 / 4)

@@ -44,29 +44,36 @@ class Marginals:
     diagonal: Array  # Of H, after the intercept.
     scatter: Array  # The same with each row's squared gradient in place of its curvature.
     pearson: float  # The total of the rows' own estimates of the dispersion.
-    weight: float
+    weight: float  # Of those rows. One that the fit is sure of, such as a zero, counts for less.
+    informative: float  # That weight, as a share of all.
     overlap: float  # How many of the classes' blocks count a typical row's information.
 
     @classmethod
     def of(cls, state: AdditiveState) -> Self:
         design = state.design
         flat = state.rows.sum(partial(_marginals, state.loss, design.layout, state.table))
-        sums, totals = flat[:3], flat[3:].reshape(len(state.table), -1)
+        sums, totals = flat[:4], flat[4:].reshape(len(state.table), -1)
         diagonal, scatter = np.hsplit(design.squares.T @ totals, 2)
-        (pearson, weight, alone), n_functions = sums, state.loss.n_functions
+        (pearson, weight, whole, alone), n_functions = sums, state.loss.n_functions
         overlap = diagonal[0].sum() / alone if n_functions > 1 else 1.0
-        return cls(diagonal[0], diagonal[1:], scatter[1:], pearson / n_functions, weight, overlap)
+        return cls(
+            diagonal[0],
+            diagonal[1:],
+            scatter[1:],
+            pearson / n_functions,
+            weight,
+            weight / whole,
+            overlap,
+        )
 
 
 def _marginals(loss: Loss, layout: Layout, table: Array, block: Block) -> Array:
     scores = (shares := layout.of(block)) @ table + block.offset
     squares = block.weight * loss.gradient(block.y, scores) ** 2
     totals = shares.T @ np.hstack([curvature_of(loss, block, scores), squares])
-    each = (
-        loss.dispersions(block.y, scores),
-        1,
-        np.maximum(loss.information(block.y, scores), 1e-12),
-    )
+    information = np.maximum(loss.information(block.y, scores), 1e-12)
+    say = np.minimum(information / information.mean(), 1).mean(axis=1, keepdims=True)
+    each = say * loss.dispersions(block.y, scores), say, 1, information
     return np.append([np.sum(block.weight * own) for own in each], totals)
 
 

@@ -125,6 +125,6 @@ def _step(cells: Array, curve: Array, gradient: Array, curvature: Array) -> Jump
     k = np.argmax(((right - left) ** 2 * mass * (mass[-1] - mass))[:-1])
     step = np.where(place > k, right[k], left[k])
     gains = curvature * ((working - curve) ** 2 - (working - step) ** 2)
-    if gains.sum() < max(settings.JUMP_SURPRISE / 2, np.linalg.norm(gains) * settings.SURE**0.5):
+    if gains.sum() < max(settings.JUMP_SURPRISE, np.linalg.norm(gains) * settings.SURE**0.5):
         return None
     return Jump((values[k].item(), values[k + 1].item()), (right[k] - left[k]) ** 2 / 4)

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from representer._compute import cells, dense, pairs
+from representer._compute import dense, pairs
 from representer._compute.inverse import LANES
 from representer._compute.jit import is_cached
 from representer._compute.marginal import HostBlocks
@@ -40,8 +40,6 @@ def _compile() -> None:
     blocks.solve(*np.ones((2, 1, LANES)))
     blocks.gradient(np.zeros((1, 1, LANES), np.float32), 1.0)
     dense.pick_by_gain(np.eye(2), np.ones((1, 2)), np.zeros(2), 1)
-    dense.whitener(np.eye(2), np.zeros(2))
-    cells.last_at_or_below(np.zeros(2), np.zeros(2))
 
 
 if __name__ == "__main__":

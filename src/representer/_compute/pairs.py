@@ -84,16 +84,6 @@ def _places(cells: Array, knots: Array, lasts: Array, out: Array) -> None:
             out[c, i] = knots.shape[1] if x != x else out[c, i] + share
 
 
-@loop
-def write_shapes(places: Array, curves: Array, shapes: Array, out: Array) -> None:
-    """Row f of `out` is shape f at the places on its curve. `places` has a row for each curve."""
-    last = shapes.shape[1] - 2
-    for f, curve in enumerate(curves):
-        for i, place in enumerate(places[curve]):
-            k = np.uintp(min(int(place), last))
-            out[f, i] = shapes[f, k] + (shapes[f, k + np.uintp(1)] - shapes[f, k]) * (place - k)
-
-
 @reduction
 def nearer(numbers: Array, a: int, b: int, entries: Array, sides: Array, rows: Array) -> Array:
     """How much further each of these rows is from row a than from row b, plus its levels' sides."""

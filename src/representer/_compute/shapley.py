@@ -21,32 +21,25 @@ _LANES = BYTES // 8
 _FAINT = 30.0
 
 
-def pack(by_point: Array) -> Array:
-    """Panels of a (points, anything) array. The last is filled up with zeros."""
-    padded = np.pad(np.asarray(by_point, np.float64), ((0, -len(by_point) % _LANES), (0, 0)))
-    shape = len(padded) // _LANES, _LANES, padded.shape[1]
-    return np.ascontiguousarray(padded.reshape(shape).transpose(0, 2, 1))
-
-
 @scalar
-def _factor(x: Array, panel: Array, first: int, end: int, gamma: float) -> Any:
-    """exp(−γ‖x − z‖²) over some features, of which there must be at least one."""
+def _factor(x: Array, panel: Array, first: int, end: int) -> Any:
+    """exp(−‖x − z‖²) over some features, of which there must be at least one."""
     apart = load(panel, first * _LANES) - x[first]
     squares = apart * apart
     for k in range(first + 1, end):
         apart = load(panel, k * _LANES) - x[k]
         squares = squares + apart * apart
-    return exp2(-gamma * LOG2_E * squares)
+    return exp2(-LOG2_E * squares)
 
 
 @loop
-def factors(x: Array, points: Array, edges: Array, gamma: float) -> Array:
+def factors(x: Array, points: Array, edges: Array) -> Array:
     """Panels of each column's factor between one row and the points."""
     out = np.ones((len(points), len(edges) - 1, _LANES))
     for p in range(len(points)):
         for j in range(len(edges) - 1):
             if edges[j] < edges[j + 1]:
-                factor = _factor(x, points[p], edges[j], edges[j + 1], gamma)
+                factor = _factor(x, points[p], edges[j], edges[j + 1])
                 store(out[p], j * _LANES, _LANES, factor)
     return out
 
@@ -82,16 +75,16 @@ def radial_values(
     X: Array,
     moved: Array,
     functions: Array,
-    expansion: tuple[Array, Array, Array, float],
+    expansion: tuple[Array, Array, Array],
     at_baseline: Array,
     rule: tuple[Array, Array],
 ) -> Array:
     """A value for each row and column, of the function that `functions` names for that row.
 
     `moved` marks the columns in which a row differs from the baseline; the others only scale α.
-    `expansion` is (points, α, edges, γ), and `rule` is a quadrature's nodes and weights on [0, 1].
+    `expansion` is (points, α, edges), and `rule` is a quadrature's nodes and weights on [0, 1].
     """
-    points, coef, edges, gamma = expansion
+    points, coef, edges = expansion
     values = np.zeros(moved.shape)
     start, change, before, total = np.empty((4, moved.shape[1], _LANES))
     for i in range(len(X)):
@@ -105,7 +98,7 @@ def radial_values(
                 b = load(at_baseline, (p * moved.shape[1] + j) * _LANES)
                 if moved[i, j]:
                     store(start, at, _LANES, b)
-                    store(change, at, _LANES, _factor(x, panel, edges[j], edges[j + 1], gamma) - b)
+                    store(change, at, _LANES, _factor(x, panel, edges[j], edges[j + 1]) - b)
                     at += _LANES
                 else:
                     alpha = alpha * b

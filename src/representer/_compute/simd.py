@@ -130,10 +130,8 @@ def total(_: Any, x: Any) -> Any:
         (value,), index, half = values, ir.IntType(32), x.lanes // 2
         while half:
             turned = ir.VectorType(index, x.lanes)([lane ^ half for lane in range(x.lanes)])
-            value, half = (
-                builder.fadd(value, builder.shuffle_vector(value, value, turned)),
-                half // 2,
-            )
+            value = builder.fadd(value, builder.shuffle_vector(value, value, turned))
+            half //= 2
         return builder.extract_element(value, index(0))
 
     return x.dtype(x), generate
@@ -183,10 +181,8 @@ def store(_: Any, array: Any, start: Any, count: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         place, (count, value) = _place(context, builder, array, *values[:2]), values[2:]
-        with builder.if_else(builder.icmp_signed(">=", count, count.type(vector.lanes))) as (
-            full,
-            part,
-        ):
+        is_full = builder.icmp_signed(">=", count, count.type(vector.lanes))
+        with builder.if_else(is_full) as (full, part):
             with full:
                 builder.store(value, place, align=1)
             with part:

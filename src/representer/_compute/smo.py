@@ -83,10 +83,8 @@ def optimise(
             updated = load(r, k) - moved * (load(K, i * n + k) - load(K, j * n + k))
             store(r, k, LANES, updated)
             gain = updated + load(rise, k)
-            best, place = (
-                if_less(best, gain, gain, best),
-                if_less(best, gain, load(numbers, k), place),
-            )
+            place = if_less(best, gain, load(numbers, k), place)
+            best = if_less(best, gain, gain, best)
         top, i = _best_lane(best, place, scratch)
 
         best, place, widest = zeros, zeros, zeros
@@ -95,10 +93,8 @@ def optimise(
             widest = if_less(widest, slope, slope, widest)
             bend = diagonal[i] + load(diagonal, k) - 2.0 * load(K, i * n + k)
             gain = slope * if_less(slope, 0.0, 0.0, slope) / if_less(0.0, bend, bend, _FLAT)
-            best, place = (
-                if_less(best, gain, gain, best),
-                if_less(best, gain, load(numbers, k), place),
-            )
+            place = if_less(best, gain, load(numbers, k), place)
+            best = if_less(best, gain, gain, best)
         if not _best_lane(widest, zeros, scratch)[0] > tol:
             return step
         j = _best_lane(best, place, scratch)[1]

@@ -63,22 +63,6 @@ def group_by_bin(bins: Array, n_bins: int) -> tuple[Array, Array, int]:
 
 
 @loop
-def bins_of(x: Array, thresholds: Array) -> Array:
-    """How many thresholds are below each value, by a bisection that has no branch to mispredict."""
-    depth = 0
-    while 1 << depth <= len(thresholds):
-        depth += 1
-    padded = np.full(1 << depth, np.inf)
-    padded[: len(thresholds)] = thresholds
-    bins = np.zeros(len(x), np.uint32)
-    for level in range(depth - 1, -1, -1):
-        half = np.uint32(1 << level)
-        for i in range(len(x)):
-            bins[i] += half * np.uint32(padded[np.uint32(bins[i] + half - 1)] < x[i])
-    return bins
-
-
-@loop
 def sum_by_bin(derivatives: Array, rows: Array, starts: Array) -> Array:
     """G and H, as (bins, functions, 2). Bin b has `rows[starts[b]:starts[b + 1]]`."""
     sums = np.empty((len(starts) - 1, len(derivatives), 2))

@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from representer._compute import shapley
+from representer._compute.pairs import panels_of
 from representer._compute.threads import parallel_map, spans
 from representer._types import Array
 from representer.splits.base import RowMap, Split, Typical, by_function
@@ -29,10 +30,10 @@ class RadialSplit(Split):
         self._order = np.argsort(typical.sources[features], kind="stable")
         self._sources = typical.sources[features][self._order]
         self._own = self._by_column(typical.features(typical.values))
-        panels = shapley.pack(self._by_column(points))
+        panels = panels_of(self._by_column(points).astype(float))
         edges = np.searchsorted(self._sources, np.arange(typical.n_columns + 1))
-        self._expansion = panels, shapley.pack(by_function(coef)), edges, 1.0
-        self._at_baseline = shapley.factors(self._own[0], panels, edges, 1.0)
+        self._expansion = panels, panels_of(by_function(coef).astype(float)), edges
+        self._at_baseline = shapley.factors(self._own[0], panels, edges)
 
     def __call__(self, values: Array, chosen: Array) -> tuple[Array, Array]:
         X = self._by_column(self._typical.features(values))

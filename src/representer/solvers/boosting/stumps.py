@@ -7,6 +7,7 @@ stage costs one load for each of those, and a one-hot table costs no more than i
 import numpy as np
 
 from representer._compute import stumps
+from representer._compute.cells import last_at_or_below
 from representer._compute.matrices import is_sparse
 from representer._compute.threads import parallel_map
 from representer._types import Array, Matrix
@@ -31,7 +32,8 @@ class StumpLearner(WeakLearner):
         def binned(j: int) -> tuple[Array, Array, Array, int]:
             x = np.ascontiguousarray(column_of(X, j))
             cuts = thresholds_of(x, weight)
-            rows, counts, commonest = stumps.group_by_bin(stumps.bins_of(x, cuts), len(cuts) + 1)
+            lowest = np.r_[-np.inf, np.nextafter(cuts, np.inf)]  # A cut is in the bin below it.
+            rows, counts, commonest = stumps.group_by_bin(last_at_or_below(lowest, x), len(lowest))
             return np.append(cuts, np.inf), rows, counts, commonest
 
         tops, rows, counts, commonest = zip(*parallel_map(binned, range(X.shape[1])), strict=True)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from representer._types import Array, Matrix
 from representer.functions.stages import KernelStages, LearnerStages, Stages, opinion, size_of
 from representer.kernels import Kernel
+from representer.kernels.definite import require_finite
 
 # A stage chooses among this many points, and costs a few passes over their kernel values.
 _POOL = 64
@@ -62,8 +63,7 @@ class KernelLearner(WeakLearner):
         waits = np.log(self.rng.exponential(size=len(hardness))) - np.log(hardness + 1e-300)
         self.pool = np.argsort(waits)[:_POOL]
         K = self.kernel(self.X[self.pool], self.X)
-        if not np.isfinite(K).all():
-            raise ValueError("The kernel is not finite on these rows. Scale the columns.")
+        require_finite(K)
         self.centres = K.mean(axis=1)
         self.K = K - self.centres[:, None]
         self.squares = self.K**2

@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import validate_data
@@ -83,8 +84,6 @@ def tidy(X: Matrix) -> Matrix:
     """Sparse rows as a CSR array with no repeated entries. The caller's is never changed."""
     if not is_sparse(X):
         return X
-    from scipy import sparse
-
     X = sparse.csr_array(X, copy=True)
     X.sum_duplicates()
     return X

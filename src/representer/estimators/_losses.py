@@ -1,6 +1,6 @@
-"""The `loss` parameter of a kernel classifier or regressor."""
+"""The `loss` parameter of a kernel classifier, or of a regressor."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from representer import losses
 from representer._types import Array
@@ -50,8 +50,10 @@ class LossClassifier(Classifier, LossMachine):
 
 
 @parameters
-class LossRegressor(Regressor, LossMachine):
+class LossRegressor(Regressor):
     loss: Any = "squared"
+
+    _named_losses: ClassVar[dict[str, Any]] = _FOR_QUANTITIES
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -59,7 +61,7 @@ class LossRegressor(Regressor, LossMachine):
         return tags
 
     def _family(self, classes: Array | None) -> Family:
-        return Quantity(resolve_loss(self.loss, _FOR_QUANTITIES))
+        return Quantity(resolve_loss(self.loss, self._named_losses))
 
 
 def needs_positive(loss: Any) -> bool:

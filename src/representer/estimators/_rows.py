@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -79,8 +80,6 @@ def alike(X: Matrix, other: Matrix) -> Matrix:
     """X, stored as `other` is."""
     if not is_sparse(other):
         return to_dense(X)
-    from scipy import sparse
-
     return sparse.csr_array(X)
 
 

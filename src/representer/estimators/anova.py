@@ -11,20 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from representer._types import Array, is_dask
 from representer.data import Data
 from representer.estimators import _checks, _frames
-from representer.estimators._base import (
-    Classifier,
-    Estimator,
-    Regressor,
-    parameters,
-)
-from representer.estimators._losses import SMOOTH_LOSSES, needs_positive, resolve_loss
-from representer.families import Family, Quantity
+from representer.estimators._base import Classifier, Estimator, parameters
+from representer.estimators._losses import SMOOTH_LOSSES, LossRegressor
 from representer.functions.terms import Term
-from representer.learners import (
-    Anova,
-    Fit,
-    Learner,
-)
+from representer.learners import Anova, Fit, Learner
 from representer.solvers.anova import AnovaOptions
 
 
@@ -156,7 +146,7 @@ class AnovaClassifier(Classifier, _Anova):
 
 
 @parameters
-class AnovaRegressor(Regressor, _Anova):
+class AnovaRegressor(LossRegressor, _Anova):
     """A mean, or its log, as f = b + Σ gⱼ(xⱼ) + Σ hⱼₖ(xⱼ, xₖ). See also `AnovaClassifier`.
 
     Parameters
@@ -165,12 +155,4 @@ class AnovaRegressor(Regressor, _Anova):
         Huber's δ is in standard deviations of y.
     """
 
-    loss: Any = "squared"
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = needs_positive(self.loss)
-        return tags
-
-    def _family(self, classes: Array | None) -> Family:
-        return Quantity(resolve_loss(self.loss, SMOOTH_LOSSES))
+    _named_losses = SMOOTH_LOSSES

@@ -12,18 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 from representer._types import Array
 from representer.data import Data
 from representer.estimators import _checks, _rows
-from representer.estimators._base import (
-    Classifier,
-    KernelMachine,
-    finite,
-    most_probable,
-)
+from representer.estimators._base import Classifier, KernelMachine, finite, most_probable
 from representer.functions.stages import lead
 from representer.kernels import Kernel
-from representer.learners import (
-    Boosting,
-    Learner,
-)
+from representer.learners import Boosting, Learner
 
 
 @dataclass(eq=False, repr=False)

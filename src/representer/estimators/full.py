@@ -4,14 +4,9 @@ from typing import Any, ClassVar
 
 from representer.data import Data
 from representer.estimators import _checks
-from representer.estimators._base import (
-    parameters,
-)
+from representer.estimators._base import parameters
 from representer.estimators._losses import LossClassifier, LossMachine, LossRegressor
-from representer.learners import (
-    EveryRow,
-    Learner,
-)
+from representer.learners import EveryRow, Learner
 
 
 @parameters

@@ -11,14 +11,9 @@ from representer import _limits
 from representer._compute.threads import using
 from representer.data import Data
 from representer.estimators import _checks, _rows
-from representer.estimators._base import (
-    parameters,
-)
+from representer.estimators._base import parameters
 from representer.estimators._losses import LossClassifier, LossMachine, LossRegressor
-from representer.learners import (
-    ImportVectors,
-    Learner,
-)
+from representer.learners import ImportVectors, Learner
 from representer.rows import Batch
 from representer.solvers.full.certificate import certified_gap
 
@@ -41,10 +36,8 @@ class _ImportVectors(LossMachine):
         """
         check_is_fitted(self, "expansion_")
         X, y = _rows.check_pair(self, X, y)
-        labels, weight = (
-            getattr(self, "classes_", None),
-            _checks.check_weight(sample_weight, len(y)),
-        )
+        labels = getattr(self, "classes_", None)
+        weight = _checks.check_weight(sample_weight, len(y))
         y = _checks.Classes(labels).targets(y, "y")
         if labels is not None:
             totals = np.bincount(y, weight, len(labels))

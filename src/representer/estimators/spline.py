@@ -16,19 +16,10 @@ from representer._types import Array
 from representer.data import Data
 from representer.errors import RepresenterError
 from representer.estimators import _checks
-from representer.estimators._base import (
-    Estimator,
-    Probabilities,
-    finite,
-    most_probable,
-    parameters,
-)
+from representer.estimators._base import Estimator, Probabilities, finite, most_probable, parameters
 from representer.estimators._losses import SMOOTH_LOSSES, needs_positive, resolve_loss
 from representer.families import Family, Quantity, of_classes
-from representer.learners import (
-    Learner,
-    Spline,
-)
+from representer.learners import Learner, Spline
 from representer.rows.base import BLOCK_ROWS
 from representer.rows.lazy import lazy_on_dask
 from representer.solvers.spline.fit import Smoothness

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn import get_config
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import Hidden, Interval, StrOptions
@@ -28,10 +29,7 @@ from representer.estimators._base import (
 from representer.functions.expansion import Expansion
 from representer.functions.voting import Votes, pairs_of
 from representer.kernels import Kernel, Linear, Precomputed
-from representer.learners import (
-    Fit,
-    SupportVectors,
-)
+from representer.learners import Fit, SupportVectors
 from representer.solvers.dual.smo import Effort
 from representer.solvers.watch import listening
 
@@ -59,8 +57,6 @@ class _Coefficients(np.ndarray):
 
 
 def _like_svcs_sparse(X: Matrix) -> Any:
-    from scipy import sparse
-
     as_array = get_config().get("sparse_interface") == "sparray"
     return (sparse.csr_array if as_array else sparse.csr_matrix)(X)
 
@@ -232,14 +228,11 @@ class SupportVectorClassifier(ClassifierMixin, Probabilities, _SupportVectors):
 
     def _class_scores(self, X: Any) -> Array:
         X = self._checked(X)
-        votes, parts = (
-            Votes(len(self.classes_)),
-            spans(X.shape[0], _SCORES_AT_ONCE // len(self.intercept_)),
-        )
+        votes = Votes(len(self.classes_))
+        parts = spans(X.shape[0], _SCORES_AT_ONCE // len(self.intercept_))
         with using(self.n_jobs):
-            return finite(
-                np.concatenate([votes.scores(self.expansion_(X[part])) for part in parts])
-            )
+            scores = [votes.scores(self.expansion_(X[part])) for part in parts]
+        return finite(np.concatenate(scores))
 
     def _keep(self, fit: Fit, data: Data) -> None:
         super()._keep(fit, data)

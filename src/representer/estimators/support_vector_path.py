@@ -1,6 +1,7 @@
 """Every support vector machine over a range of λ, for about the price of a few."""
 
 import copy
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator
@@ -13,6 +14,7 @@ from representer.estimators.support_vector import SupportVectorClassifier
 from representer.solvers.dual.path import follow_path
 
 
+@dataclass(eq=False, repr=False)
 class SupportVectorPath(BaseEstimator):
     """The exact regularisation path of a two-class `SupportVectorClassifier`.
 
@@ -29,19 +31,14 @@ class SupportVectorPath(BaseEstimator):
         The breakpoints, falling. Between two of them, λ times the coefficients is linear in λ.
     """
 
-    def __init__(
-        self,
-        kernel: Any = "rbf",
-        *,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 0.0,
-        lam_range: tuple[float, float] = (0.005, 50.0),
-        class_weight: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
-        self.lam_range, self.class_weight, self.n_jobs = lam_range, class_weight, n_jobs
+    kernel: Any = "rbf"
+    _: KW_ONLY
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    lam_range: tuple[float, float] = (0.005, 50.0)
+    class_weight: Any = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         params = self.get_params(deep=False)

@@ -65,9 +65,7 @@ class Encoding:
             return self.ordered(values)
         return np.take(self.scaling.transform(values), self._feature_order, axis=1)
 
-    def batch(
-        self, X: Matrix, values: Matrix, target: Array, weight: Array, offset: Array
-    ) -> Batch:
+    def batch(self, X: Matrix, target: Array, weight: Array, offset: Array) -> Batch:
         """X is the rows' `features`, or their `ordered` values."""
         y = self.family.encoded(target, self.rank)
         if self.units is not None:
@@ -78,7 +76,7 @@ class Encoding:
         """A record is a row's values, then its target, weight and offset."""
         values, (target, weight, offset) = records[:, :-3], records[:, -3:].T
         X = self.ordered(values) if of_values else self.features(values)
-        return self.batch(X, values, np.nan_to_num(target), weight, offset)
+        return self.batch(X, np.nan_to_num(target), weight, offset)
 
     def restored(self, function: Function) -> Function:
         """A solver's function, for the caller's columns, classes and units."""

@@ -137,7 +137,7 @@ class Data:
     def batch(self, of_values: bool = False) -> Batch:
         """The rows in memory as a solver takes them: their features, or their values."""
         X = self.encoding.ordered(self.values) if of_values else self.X
-        return self.encoding.batch(X, self.values, self.target, self.weight, self.offset)
+        return self.encoding.batch(X, self.target, self.weight, self.offset)
 
     def rows(self, of_values: bool = False, block_rows: int = BLOCK_ROWS, **held: Any) -> Rows:
         """All the rows, wherever they are."""

@@ -4,7 +4,7 @@ A table has an axis for each of its columns. Along a number it is linear between
 beyond them, so it is bounded, and it is monotone if its entries are.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -16,14 +16,7 @@ from representer._types import Array
 from representer.functions.axes import Axis, NumberAxis, Place
 from representer.functions.base import Function, outputs_of
 from representer.graph.inputs import Source
-from representer.graph.nodes import (
-    ONE,
-    Cell,
-    Constant,
-    Node,
-    cell_sum,
-    picks,
-)
+from representer.graph.nodes import ONE, Cell, Constant, Node, cell_sum, picks
 from representer.splits.base import Split, SplitSum, TermSplit, Typical
 from representer.splits.mixing import by_mixing
 
@@ -123,8 +116,7 @@ class Terms(Function):
         return Terms(tuple(terms), factor * self.intercept + shift)
 
     def reordered(self, columns: Array, features: Array) -> "Terms":
-        terms = [term.reordered(columns) for term in self.terms]
-        return replace(self, terms=tuple(sorted(terms, key=lambda t: (len(t.axes), t.columns))))
+        return replace(self, terms=_in_order(term.reordered(columns) for term in self.terms))
 
     def with_outputs(self, order: Array) -> "Terms":
         if not np.ndim(self.intercept):
@@ -141,9 +133,7 @@ class Terms(Function):
         for own in (own for own in self.terms if own.columns == term.columns):
             both = own.axes[0].covering(np.r_[own.axes[0].marks, term.axes[0].marks])
             term = replace(old := own.on(*both), values=old.values + term.on(*both).values)
-        return replace(
-            self, terms=tuple(sorted([*rest, term], key=lambda t: (len(t.axes), t.columns)))
-        )
+        return replace(self, terms=_in_order([*rest, term]))
 
     def describe(self, names: Sequence[str]) -> dict[str, Any]:
         terms = [" × ".join(names[j] for j in term.columns) for term in self.terms]
@@ -171,6 +161,10 @@ class Terms(Function):
     def split_from_average(self) -> tuple[Array, Split]:
         """Fitted terms average zero. By Shapley's rule, a pair gives half to each column."""
         return np.atleast_1d(self.intercept), TermSplit([(t.columns, t) for t in self.terms])
+
+
+def _in_order(terms: Iterable[Term]) -> tuple[Term, ...]:
+    return tuple(sorted(terms, key=lambda term: (len(term.axes), term.columns)))
 
 
 def sum_of_main_effects(functions: Sequence[Terms]) -> Terms:

@@ -97,10 +97,6 @@ class Kernel(ABC):
         rows = _as_rows(X)
         return np.concatenate([np.diag(self(rows[part])) for part in spans(rows.shape[0], 64)])
 
-    def null_space(self, X: ArrayLike) -> Array:
-        """The functions, at each row, that the kernel's norm leaves free. Only splines have any."""
-        return np.empty((_as_rows(X).shape[0], 0))
-
     def on(self, columns: int | Iterable[int]) -> "Columns":
         """This kernel, looking only at the columns with these numbers."""
         return Columns(self, tuple(np.atleast_1d(np.asarray(columns)).tolist()))

@@ -92,9 +92,8 @@ class SupportVectors(KernelLearner):
         if not n_classes:
             loss = EpsilonInsensitive(self.epsilon)
             old = data.encoding.family
-            return data.encoded(family=Quantity(loss, None, old.floor, old.ceiling)), Machines(
-                self.kernel, loss, whole
-            )
+            data = data.encoded(family=Quantity(loss, None, old.floor, old.ceiling))
+            return data, Machines(self.kernel, loss, whole)
         _limits.VOTING_CLASSES.check(n_classes, "y")
         if n_classes > 2 and self.budget is not None:
             raise ValueError(f"A budget is for two classes, and y has {n_classes}. Use C or lam.")

@@ -58,9 +58,10 @@ def sample_ids(store: Store, has_classes: bool, check: Callable[[Block], None]) 
     return rows.reduce(of_block, lambda *both: trimmed(np.vstack(both)))[:, 0].astype(np.intp)
 
 
-def first_of_each_class(classes: Array, count: int = _ROWS_PER_CLASS) -> Array:
+def first_of_each_class(classes: Array) -> Array:
     """A mask of each class's first few rows."""
     order = np.argsort(classes, kind="stable")
     kept = np.empty(len(order), bool)
-    kept[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order]) < count
+    place = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    kept[order] = place < _ROWS_PER_CLASS
     return kept

@@ -79,10 +79,10 @@ def solve_ivm(
     return Solution(state.expansion(), final, path, converged, stopped)
 
 
-def state_of(rows: Rows, f: Expansion, loss: Loss, lam: float, capacity: int = 0) -> State:
+def state_of(rows: Rows, f: Expansion, loss: Loss, lam: float) -> State:
     """`f` on these rows, among which its points need not be."""
     m = len(f.coef)
-    basis = Basis.empty(rows, f.kernel, max(m, capacity))
+    basis = Basis.empty(rows, f.kernel, m)
     basis = basis.extended(rows.n_rows + np.arange(m), f.points)
     return State(rows, loss, lam, basis, np.vstack([f.intercept, f.coef]))
 

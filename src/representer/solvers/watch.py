@@ -51,10 +51,10 @@ class Deadline:
         """Solvers ask this often, so it is also where one on a worker thread hears of Ctrl-C."""
         stop_if_abandoned()
         if passed := self.remaining() == 0:
-            self.cut_short()
+            self._cut_short()
         return passed
 
-    def cut_short(self) -> None:
+    def _cut_short(self) -> None:
         self.reached = True
         if self._whole:
-            self._whole.cut_short()
+            self._whole._cut_short()

@@ -99,9 +99,7 @@ def _direct_step(state: FullState, K: Array) -> tuple[Array, Array, Array]:
     system[np.arange(size), np.arange(size)] += 2 * state.lam
     system[:size, size:] = D.reshape(size, width)
     system[size:, :size] = np.tile(identity, n)
-    system[size:, size:] = identity - state.loss.identify(
-        identity
-    )  # Pins what the loss cannot see.
+    system[size:, size:] = identity - state.loss.identify(identity)  # Pins what L cannot see.
     right = -np.concatenate([state.gradient.ravel(), state.coef.sum(axis=0)])
     try:
         solution = np.linalg.solve(system, right)

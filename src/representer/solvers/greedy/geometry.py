@@ -80,12 +80,9 @@ class Geometry:
     @classmethod
     def of(cls, f: Expansion, X: Array) -> tuple["Geometry", Parts]:
         """For a radial kernel, perhaps inside a metric, perhaps inside a warp."""
-        nothing = np.zeros((0, 2))
-        warp = (
-            f.kernel
-            if isinstance(f.kernel, Warp)
-            else Warp(f.kernel, nothing[:, 0], *[nothing] * 2)
-        )
+        warp, nothing = f.kernel, np.zeros((0, 2))
+        if not isinstance(warp, Warp):
+            warp = Warp(warp, np.arange(0), nothing, nothing)
         metric = warp.kernel
         metric = metric if isinstance(metric, Metric) else Metric(metric, np.ones(X.shape[1]))
         assert isinstance(metric.kernel, Radial)
@@ -99,18 +96,14 @@ class Geometry:
         cells[:, warp.columns] = replace(warp, values=numbers).applied(X)[:, warp.columns]
         cells[:, warp.columns] = cells[:, warp.columns].clip(0, numbers[:, -1])
         cells = cells.astype(np.float32)
-        mass = curves.by_knot(
-            cells, warp.columns, np.ones_like(cells[:, warp.columns], order="C"), n_knots
-        ) / len(X)
+        ones = np.ones((len(X), len(warp.columns)), np.float32)
+        mass = curves.by_knot(cells, warp.columns, ones, n_knots) / len(X)
         centre[warp.columns] = (mass * warp.values).sum(axis=1)
 
         points = _times(warp.applied(f.points) - centre, matrix)
-        parts = Parts(
-            f.coef, np.asarray(f.intercept), points, (matrix.T * units).T, 0 * np.diff(warp.values)
-        )
-        return cls(
-            f, warp, centre, units, cells, mass, np.diff(warp.values), matrix.shape[-1]
-        ), parts
+        rises = np.diff(warp.values)
+        parts = Parts(f.coef, np.asarray(f.intercept), points, (matrix.T * units).T, 0 * rises)
+        return cls(f, warp, centre, units, cells, mass, rises, matrix.shape[-1]), parts
 
     def values(self, parts: Parts) -> Array:
         return curves.stretched(self.rises, parts.stretch, self.mass)
@@ -144,11 +137,8 @@ class Geometry:
         """Of the places that A sends to a point, the nearest to its start is taken."""
         coef, intercept, Z, A, _ = (part.astype(np.float64) for part in parts)
         m, n_functions = self.start.coef.shape
-        coef, Z, A = (
-            coef[:m, :n_functions].copy(),
-            Z[:m, : self.width],
-            (A[..., : self.width].T / self.units).T,
-        )
+        coef, Z = coef[:m, :n_functions].copy(), Z[:m, : self.width]
+        A = (A[..., : self.width].T / self.units).T
         metric, warp = Metric(Radial(1.0), np.ascontiguousarray(A)), self.warp
         values = self.values(parts) + self.centre[warp.columns, None]
         warp = Warp(metric, warp.columns, warp.knots, values)

@@ -69,9 +69,8 @@ def constant_fit(rows: Rows, loss: Loss, lam: float, basis: Basis) -> State:
     zero = State(rows, loss, lam, basis, np.zeros((1, loss.n_functions)))
     if loss.n_functions > 1:
         return converge(zero, 0, Deadline())[0]
-    return zero.moved(
-        np.array(best_shift(lambda shift: zero.moved(np.array(shift)).gradient.item()))
-    )
+    best = best_shift(lambda shift: zero.moved(np.array(shift)).gradient.item())
+    return zero.moved(np.array(best))
 
 
 def best_constant(rows: Rows, loss: Loss) -> Array:
@@ -89,9 +88,8 @@ def converge(
             return state, False
         if attempt or (solve := state.last_inverse) is None:
             sample, _ = survey(state, sample_size(len(state.theta) - 1), 0, seed + attempt)
-            state = state.keeping(
-                solve := preconditioner(state.basis, state.loss, state.lam, sample)
-            )
+            solve = preconditioner(state.basis, state.loss, state.lam, sample)
+            state = state.keeping(solve)
         state, done = descend(state, solve, _STEPS_PER_HESSIAN, tol, deadline)
         if done:
             break

@@ -35,10 +35,8 @@ class DeviceDescent:
             map(sent, (geometry.cells, every.y, every.weight[:, None], every.offset))
         )
         self.mass, self.rises = sent(geometry.mass), sent(geometry.rises)
-        n_knots, bent = (
-            geometry.mass.shape[1],
-            np.eye(geometry.cells.shape[1])[geometry.warp.columns],
-        )
+        n_knots = geometry.mass.shape[1]
+        bent = np.eye(geometry.cells.shape[1])[geometry.warp.columns]
         self.bent, self.straight = sent(bent), sent(1 - bent.sum(axis=0))
         self.knots, self.above = sent(np.arange(n_knots)), sent(np.tri(n_knots, n_knots - 1, -1).T)
 

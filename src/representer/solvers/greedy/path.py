@@ -16,7 +16,7 @@ from representer.solvers.greedy.growth import Growth, block_size
 from representer.solvers.greedy.lbfgs import converge
 from representer.solvers.greedy.state import State
 from representer.solvers.walk import walk
-from representer.solvers.watch import Deadline, report
+from representer.solvers.watch import report
 
 # λ falls by half a decade a move: the validation loss is flat over less.
 LAM_STEP = 10**-0.5
@@ -79,15 +79,9 @@ class _Folds:
         return _Folds([lead, *(growth.add(state, count) for state in self.states[1:])])
 
     def with_lam_times(self, factor: float, growth: Growth) -> "_Folds":
-        return _Folds(with_lam_times(self.states, factor, growth.seed, growth.deadline))
-
-
-def with_lam_times(
-    states: Sequence[State], factor: float, seed: int, deadline: Deadline
-) -> list[State]:
-    """Each fold, refitted from a warm start."""
-    starts = (replace(state, lam=state.lam * factor) for state in states)
-    return [converge(start, seed, deadline, STAGE_TOL)[0] for start in starts]
+        """Each fold, refitted from a warm start."""
+        starts = (replace(state, lam=state.lam * factor) for state in self.states)
+        return _Folds([converge(s, growth.seed, growth.deadline, STAGE_TOL)[0] for s in starts])
 
 
 class _Search:

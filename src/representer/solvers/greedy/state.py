@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -29,6 +29,7 @@ class State:
     lam: float
     basis: Basis
     theta: Array
+    last_inverse: Preconditioner | None = field(default=None, kw_only=True)  # See `WarmState`.
 
     @property
     def objective(self) -> float:
@@ -46,10 +47,6 @@ class State:
     @cached_property
     def gradient(self) -> Array:
         return self._totals[2:].reshape(self.theta.shape) + 2 * self.lam * self._pull
-
-    @property
-    def last_inverse(self) -> Preconditioner | None:
-        return None
 
     def keeping(self, inverse: Preconditioner) -> Self:
         """Told of an approximate inverse of its Hessian."""
@@ -115,15 +112,9 @@ AnyState = TypeVar("AnyState", bound=State)
 class WarmState(State):
     """It keeps its last inverse, which still serves after a step in λ or a change of offset."""
 
-    inverse: Preconditioner | None = None
-
-    @property
-    def last_inverse(self) -> Preconditioner | None:
-        return self.inverse
-
     def keeping(self, inverse: Preconditioner) -> Self:
-        return replace(self, inverse=inverse)
+        return replace(self, last_inverse=inverse)
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker has no use for it."""
-        return vars(self) | {"inverse": None}
+        return vars(self) | {"last_inverse": None}

@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -30,6 +29,7 @@ from representer.model.target import Target
 from representer.model.training import Job, trained
 from representer.solvers.watch import Deadline
 from representer.tables import Table, read_table
+from representer.tables.options import Options
 
 # These describe one file, so they do not carry over to the validation table.
 _OF_ONE_FILE = ("sheet", "format")
@@ -120,8 +120,7 @@ def fit(
             "fit takes a table, and the name of its target column. For X and y, use "
             "AutoClassifier().fit(X, y) or AutoRegressor().fit(X, y)."
         )
-    if reading.pop("scoring", None) is not None:
-        warnings.warn("scoring does nothing: a fit is tuned by its own loss.", stacklevel=2)
+    Options.check(reading)
     check_options(method, effort, max_points, max_time, random_state, checkpoint)
     name, seed, deadline = str(target), int(random_state), Deadline(max_time)
     risk = RiskOptions(positive, weight, offset, base_rate, scorecard, costs, exposure)

@@ -28,8 +28,9 @@ if TYPE_CHECKING:
         learn_kernel,
     )
     from representer.exports import export
-    from representer.model import Model, fit, load, save
+    from representer.model import Model, load, save
     from representer.model.distilling import distill
+    from representer.model.fitting import fit
     from representer.reasons import Explanation, explain
     from representer.report.page import write_report
     from representer.solvers.spectral import Spectrum
@@ -74,9 +75,9 @@ __all__ = [
 
 _MODULES = {name: name for name in ("datasets", "kernels", "losses", "plots")}
 _HOMES = {"RepresenterError": "errors", "Spectrum": "solvers.spectral", "read_table": "tables"}
-_HOMES |= {"export": "exports", "distill": "model.distilling"}
+_HOMES |= {"export": "exports", "fit": "model.fitting", "distill": "model.distilling"}
 _HOMES |= dict.fromkeys(["Explanation", "explain"], "reasons")
-_HOMES |= dict.fromkeys(["Model", "fit", "load", "save"], "model")
+_HOMES |= dict.fromkeys(["Model", "load", "save"], "model")
 _HOMES |= {"write_report": "report.page"}
 
 

@@ -4,12 +4,11 @@ from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from representer._types import Array
-from representer.model.model import Model, model_of
+from representer.model.model import Model
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
 COLOURS = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"
@@ -42,8 +41,7 @@ class Display(ABC):
 
 def model_in(estimator: Any) -> Model | None:
     """A `Model` itself, or that of an automatic estimator. Other estimators have none."""
-    has_model = isinstance(estimator, Model) or hasattr(estimator, "model_")
-    return model_of(estimator, "drawn") if has_model else None
+    return model if isinstance(model := getattr(estimator, "model_", estimator), Model) else None
 
 
 def colour(number: int) -> str:
@@ -69,12 +67,6 @@ def label_axes(ax: Axes, x: str, y: str) -> None:
 def percent_ticks(*axes: Any) -> None:
     for axis in axes:
         axis.set_major_formatter(lambda share, _: minus(f"{100 * round(share, 12):g}%"))
-
-
-def date_ticks(ax: Axes) -> None:
-    """Matplotlib's days count from 1970, as a date column's do."""
-    ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
-    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
 
 
 def mark_choice(ax: Axes, x: float, label: str) -> None:

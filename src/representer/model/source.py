@@ -23,6 +23,7 @@ from representer.solvers.watch import report
 from representer.tables import Table, read_table
 from representer.tables.dataset import Dataset, Piece, can_be_reread
 from representer.tables.scaling import MOST_LEVELS
+from representer.tables.sources import no_rows
 
 Read = Callable[..., Iterator[Table]]
 
@@ -106,7 +107,7 @@ class _Reader:
                 yield from [sample] if sample else []
 
         if (whole := sampler.merged(samples())) is None:
-            raise TableError(f"{self.dataset.name} has no rows of data. Check how it was saved.")
+            raise no_rows(self.dataset.name)
         return sampler.final(whole)
 
     def store(self, recorder: Recorder) -> Store:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from representer.tables.units import without_unit
 
 class Column(ABC):
     name: str
+    has_range: ClassVar[bool] = True  # Whether a value that training did not have is worth a flag.
 
     @property
     def source(self) -> str:
@@ -32,12 +33,7 @@ class Column(ABC):
     @property
     def reader(self) -> Hashable:
         """Neighbours with equal readers share what `read` gives."""
-        return self.name
-
-    @property
-    def has_range(self) -> bool:
-        """Whether a value that training did not have is worth a flag."""
-        return True
+        return self.source
 
     @abstractmethod
     def read(self, table: Table, column: str) -> Any: ...

@@ -13,7 +13,13 @@ from representer.rows.lazy import partitions_of
 from representer.tables.folders import parts_of
 from representer.tables.frames import FRAME_NAME, parquet_layout
 from representer.tables.options import Options
-from representer.tables.reading import BATCH_ROWS, batches_of, read_table, recognise
+from representer.tables.reading import (
+    BATCH_ROWS,
+    batches_of,
+    cut_into_batches,
+    read_table,
+    recognise,
+)
 from representer.tables.sources import can_be_reread, open_source
 from representer.tables.table import Table, printable
 
@@ -91,16 +97,8 @@ def _of_file(
 
 
 def _of_table(table: Table) -> list[Piece]:
-    starts = range(0, table.n_rows, BATCH_ROWS)
-    parts = (table.take(np.arange(i, min(i + BATCH_ROWS, table.n_rows))) for i in starts)
-    return [
-        Piece(
-            partial(iter, [replace(part, parent=None)]),
-            part.n_rows,
-            part.n_rows * len(part.columns),
-        )
-        for part in parts
-    ]
+    parts = (replace(part, parent=None) for part in cut_into_batches(table))
+    return [Piece(partial(iter, [p]), p.n_rows, p.n_rows * len(p.columns)) for p in parts]
 
 
 def _of_partitions(frame: Any, options: Options, client: Any) -> list[Piece]:

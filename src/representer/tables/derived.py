@@ -30,17 +30,11 @@ class _OfDate(Column):
     name: str
     date: DateColumn
 
+    has_range = False
+
     @property
     def source(self) -> str:
         return self.date.name
-
-    @property
-    def reader(self) -> Hashable:
-        return self.date.reader
-
-    @property
-    def has_range(self) -> bool:
-        return False
 
     def read(self, table: Table, column: str) -> Array:
         return self.date.read(table, column)
@@ -83,13 +77,15 @@ class CodeColumn(CategoryColumn):
 
     number: NumberColumn
 
+    has_range = False
+
     @property
     def source(self) -> str:
         return self.number.name
 
     @property
-    def has_range(self) -> bool:
-        return False
+    def reader(self) -> Hashable:
+        return self.name
 
     def read(self, table: Table, column: str) -> Array:
         table = replace(table, options=replace(table.options, missing=()))
@@ -121,6 +117,8 @@ class WordColumn(Column):
     text: str
     word: str
 
+    has_range = False
+
     @property
     def source(self) -> str:
         return self.text
@@ -128,14 +126,6 @@ class WordColumn(Column):
     @property
     def label(self) -> str:
         return self.name
-
-    @property
-    def reader(self) -> Hashable:
-        return self.text
-
-    @property
-    def has_range(self) -> bool:
-        return False
 
     def read(self, table: Table, column: str) -> Occurrences:
         return occurrences(table, column)
@@ -158,10 +148,6 @@ class ElementColumn(Column):
 
     @property
     def source(self) -> str:
-        return self.vector
-
-    @property
-    def reader(self) -> Hashable:
         return self.vector
 
     def read(self, table: Table, column: str) -> Array:

@@ -41,10 +41,8 @@ def read_numbers(table: Table, column: str) -> Array:
     if unreadable.any():  # Where numbers are expected, booleans stand for 1 and 0.
         text = table.text(column)
         booleans = matches(text, "true|false") & unreadable
-        values, unreadable = (
-            np.where(booleans, matches(text, "true"), values),
-            unreadable ^ booleans,
-        )
+        values = np.where(booleans, matches(text, "true"), values)
+        unreadable = unreadable ^ booleans
     return check_numbers(table, column, Reading(values, unreadable))
 
 

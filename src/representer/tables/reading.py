@@ -124,12 +124,12 @@ def batches_of(
         notes, table = notes + table.notes, replace(table, conventions=conventions)
         if table.n_rows and table.columns:
             conventions.head = conventions.head or table.head
-            for batch in _cut(table):
+            for batch in cut_into_batches(table):
                 yield replace(batch, notes=notes)
                 notes = ()
 
 
-def _cut(table: Table) -> Iterator[Table]:
+def cut_into_batches(table: Table) -> Iterator[Table]:
     if table.n_rows <= BATCH_ROWS:
         return iter([table])
     return map(table.take, np.array_split(np.arange(table.n_rows), -(-table.n_rows // BATCH_ROWS)))

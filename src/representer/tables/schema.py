@@ -104,9 +104,8 @@ class Schema:
         """
         table = table.with_missing(self.missing).with_zeros(self.sources)
         found = dict(zip(self.sources, table.find_all(self.sources), strict=True))
-        values = np.empty(
-            (table.n_rows, len(self.columns)), order="F"
-        )  # Filled and used by column.
+        # It is filled and used by column.
+        values = np.empty((table.n_rows, len(self.columns)), order="F")
         for _, (first, *rest) in groupby(enumerate(self.columns), lambda pair: pair[1].reader):
             cells = first[1].read(table, found[first[1].source])
             for place, column in first, *rest:

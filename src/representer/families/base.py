@@ -169,6 +169,10 @@ class Family(ABC):
     def measures(self, estimates: Array, target: Array, weight: Array) -> dict[str, Estimate]:
         """The few figures that `fit` prints. The first is the loss."""
 
+    def main_measure(self, estimates: Array, target: Array, weight: Array) -> tuple[str, Estimate]:
+        """The first of the `measures`, and its name."""
+        return next(iter(self.measures(estimates, target, weight).items()))
+
     def all_measures(self, estimates: Array, target: Array, weight: Array) -> dict[str, Estimate]:
         """Those and any more that a report has room for, with the most telling first."""
         return self.measures(estimates, target, weight)

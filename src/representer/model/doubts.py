@@ -39,13 +39,7 @@ def doubts_of_fit(fitted: Fit, baseline: Baseline, data: Prepared) -> Iterator[s
         return
     constant = without_columns(baseline, data.training)
     ours, linear, level = (
-        next(
-            iter(
-                family.measures(
-                    m.estimates(rows.values, rows.offset), rows.target, rows.weight
-                ).values()
-            )
-        )
+        family.main_measure(m.estimates(rows.values, rows.offset), rows.target, rows.weight)[1]
         for m in (scorer_of(fitted, data), baseline, constant)
     )
     behind = (ours - linear).interval or (0, 0)

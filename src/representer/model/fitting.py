@@ -29,7 +29,7 @@ from representer.model.target import Target
 from representer.model.training import Job, trained
 from representer.solvers.watch import Deadline
 from representer.tables import Table, read_table
-from representer.tables.options import Options
+from representer.tables.options import Options, as_texts
 
 # These describe one file, so they do not carry over to the validation table.
 _OF_ONE_FILE = ("sheet", "format")
@@ -142,7 +142,7 @@ def fit(
         check_method(method, goal, rows, controls)
         roles = Roles(
             goal,
-            _names(drop),
+            as_texts(drop),
             controls,
             holdout,
             kind.takes_features,
@@ -153,7 +153,7 @@ def fit(
         if goal.family.needs_tuning:  # The rows' weights may follow the loss.
             goal = replace(goal, quantity=tuned_family(data, seed, max_time))
             data = prepare(rows, replace(roles, target=goal), seed, bool(storing))
-        named = {"increasing": _names(increasing), "decreasing": _names(decreasing)}
+        named = {"increasing": as_texts(increasing), "decreasing": as_texts(decreasing)}
         directions = directions_of(named, method, goal.family.n_classes, data.schema, rows)
         signed = {column: sign * controls.sign for column, sign in directions.items()}
         own: Any = {"effort": effort} if kind.takes_effort else {}
@@ -181,10 +181,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(str, value))
     return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _names(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else list(map(str, names))
 
 
 def _target(

@@ -23,6 +23,7 @@ from representer.model.target import Target
 from representer.model.training import Job, trained
 from representer.solvers.watch import Deadline
 from representer.tables import Schema
+from representer.tables.options import Options
 from representer.tables.table import quote, quote_all
 
 _SIGNS = {"increasing": 1, "decreasing": -1}
@@ -56,7 +57,7 @@ def refit(
     goal = Target(
         model.target, model.classes, (), Quantity() if asked.n_classes else asked, is_open
     )
-    reading = reading | {"missing": [*model.schema.missing, *_listed(reading.get("missing", ()))]}
+    reading = reading | {"missing": [*model.schema.missing, *Options.check(reading).missing]}
     with (
         using(n_jobs),
         within(memory),
@@ -80,10 +81,6 @@ def refit(
         every = data.everything
         judged = every.values, every.offset, every.weight
         return with_change(new, model, "refitted", rows.name, new.summary.n_rows, *judged)
-
-
-def _listed(entries: Any) -> list[Any]:
-    return [entries] if isinstance(entries, str) else list(entries)
 
 
 def _new_level_notes(old: Schema, new: Schema) -> Iterator[str]:

@@ -70,7 +70,7 @@ def check_method(method: str, target: Target, table: Table, controls: Controls) 
 
 
 def directions_of(
-    named: dict[str, Sequence[str]], method: str, n_classes: int, schema: Schema, table: Table
+    named: Mapping[str, Sequence[str]], method: str, n_classes: int, schema: Schema, table: Table
 ) -> dict[int, int]:
     """From the "increasing" and "decreasing" columns, +1 or −1 for places in the schema."""
     if any(named.values()) and not LEARNERS[method].can_be_monotone:

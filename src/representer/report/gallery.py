@@ -79,7 +79,8 @@ def _columns(sample: Evidence) -> Drivers:
     names = schema.labels
     rises = influence.shuffled_losses(sample)
     order = np.argsort(-rises, kind="stable")
-    label = f"rise in {measure_title(influence.loss_of(sample, sample.estimates)[0])} when shuffled"
+    loss, _ = sample.family.main_measure(sample.estimates, sample.y, sample.weight)
+    label = f"rise in {measure_title(loss)} when shuffled"
     parts = (np.flatnonzero(schema.owners == k) for k in order)
     drawn = [j for own in parts if len(own) <= _MOST_PARTS for j in own.tolist() if used[j]]
     found = [influence.dependence(sample, j) for j in drawn[:_MOST_EFFECTS]]

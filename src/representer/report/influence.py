@@ -40,26 +40,21 @@ def sample_of(evidence: Evidence) -> Evidence:
     return evidence.sample(n_rows, np.random.default_rng(evidence.model.summary.seed))
 
 
-def loss_of(sample: Evidence, estimates: Array) -> tuple[str, float]:
-    """The name and the value of the family's first measure."""
-    name, loss = next(iter(sample.family.measures(estimates, sample.y, sample.weight).items()))
-    return name, loss.value
-
-
 def shuffled_losses(sample: Evidence) -> Array:
     """How far the loss rises when each column is shuffled among the rows."""
     rng, n_rows = np.random.default_rng(sample.model.summary.seed), len(sample.y)
     schema = sample.model.schema
     n_shuffles = int(np.clip(_CELLS // sample.values.size, 1, _MOST_SHUFFLES))
     orders = [rng.permutation(n_rows) for _ in range(n_shuffles)]
+
+    def loss(estimates: Array) -> float:
+        return sample.family.main_measure(estimates, sample.y, sample.weight)[1].value
+
     losses = [
-        [
-            loss_of(sample, _with_column(sample, own, sample.values[order][:, own]))[1]
-            for order in orders
-        ]
+        [loss(_with_column(sample, own, sample.values[order][:, own])) for order in orders]
         for own in (schema.owners == k for k in range(len(schema.labels)))
     ]
-    return np.mean(losses, axis=1) - loss_of(sample, sample.estimates)[1]
+    return np.mean(losses, axis=1) - loss(sample.estimates)
 
 
 def dependence(sample: Evidence, j: int) -> Dependence:

@@ -40,8 +40,8 @@ class Options:
         tidy = {name: value for name, value in given.items() if value is not None}
         for name in tidy.keys() & {"missing", "special", *TYPES}:
             if isinstance(by_column := tidy[name], Mapping):
-                tidy[name] = [f"{c}={v}" for c, own in by_column.items() for v in _texts(own)]
-            tidy[name] = _texts(tidy[name])
+                tidy[name] = [f"{c}={v}" for c, own in by_column.items() for v in as_texts(own)]
+            tidy[name] = as_texts(tidy[name])
         if "separator" in tidy:
             tidy["separator"] = SEPARATOR_NAMES.get(tidy["separator"], tidy["separator"])
         return cls(**tidy)
@@ -65,7 +65,8 @@ class Options:
             ) from None
 
 
-def _texts(values: Any) -> tuple[str, ...]:
+def as_texts(values: Any) -> tuple[str, ...]:
+    """Of an option that takes one value or several."""
     return tuple(map(str, [values] if isinstance(values, str | Number) else values))
 
 

@@ -55,10 +55,8 @@ class TableInputs:
 
     def category(self, column: str, levels: Sequence[str]) -> Node:
         if column not in self.nodes:
-            codes, name = (
-                _spellings(levels, self.schema.missing_in(column)),
-                node_name(column, "code"),
-            )
+            codes = _spellings(levels, self.schema.missing_in(column))
+            name = node_name(column, "code")
             self.nodes[column] = graph.Category(column, levels, codes, len(levels), name=name)
         return self.nodes[column]
 

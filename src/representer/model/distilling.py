@@ -73,11 +73,8 @@ def distill(
     with using(n_jobs), showing(progress) as bar:
         bar.step(0.0, "Asking the teacher")
         asked = teacher_of(teacher, table, target, reading)
-        schema, family, scaling = (
-            asked.schema,
-            asked.family,
-            Scaling.fit(asked.schema, asked.values),
-        )
+        schema, family = asked.schema, asked.family
+        scaling = Scaling.fit(schema, asked.values)
         donors, n_real, n_held = _lessons(asked, scaling, rng)
         values, estimates = asked.values_of(donors), asked.estimates(donors)
         if not family.n_classes and not family.has_factors and estimates.min() >= 0:

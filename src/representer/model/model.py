@@ -49,9 +49,8 @@ class Model:
     extent: Extent | None = None
     table_columns: tuple[str, ...] = ()  # All but the target, used or not. Old files lack them.
     intervals: Intervals | None = None
-    recipe: Recipe | dict[str, Any] = field(
-        default_factory=dict
-    )  # What `refit` keeps: see `Learner.again`.
+    # What `refit` keeps: see `Learner.again`.
+    recipe: Recipe | dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.scaling is not None and not self.scaling.suits(self.schema):

@@ -48,10 +48,8 @@ def tallies_of(
     """
     family, outcomes = model.family, y[None]
     if model.controls.exposure is not None:
-        weight, outcomes = (
-            weight / family.precision(offset) * np.exp(offset),
-            y[None] / np.exp(offset),
-        )
+        weight = weight / family.precision(offset) * np.exp(offset)
+        outcomes = outcomes / np.exp(offset)
     if family.n_classes:
         wanted = [model.controls.positive] if family.n_classes == 2 else range(family.n_classes)
         outcomes = np.array([y == k for k in wanted])

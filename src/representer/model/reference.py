@@ -80,10 +80,8 @@ class Reference:
     ) -> Self:
         typical, columns = np.full(len(schema.columns), np.nan), []
         for j, (column, cells) in enumerate(zip(schema.columns, values.T, strict=True)):
-            categorical, (distinct, totals) = (
-                isinstance(column, CategoryColumn),
-                tally(cells, weight),
-            )
+            categorical = isinstance(column, CategoryColumn)
+            distinct, totals = tally(cells, weight)
             if len(distinct):
                 typical[j] = (
                     distinct[totals.argmax()] if categorical else quantiles(distinct, totals, 0.5)

@@ -28,9 +28,8 @@ class Target:
     classes: Array | None  # None for a quantity.
     notes: tuple[str, ...] = ()
     quantity: Family = field(default_factory=Quantity)  # Its family, if it has no classes.
-    is_open: bool = (
-        True  # No loss was asked for, so the fit may choose a link and leave out wild rows.
-    )
+    # No loss was asked for, so the fit may choose a link and leave out wild rows.
+    is_open: bool = True
 
     def __str__(self) -> str:
         return self.name

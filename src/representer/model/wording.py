@@ -106,12 +106,10 @@ class Description:
         judged_on = [_SOURCES[quality["source"]].format(quality["n_rows"])]
         if quality["how"]:
             judged_on.append(f"They are {quality['how']}.")
+        rows = {"this model": quality["model"], facts["baseline"]: quality["baseline"]}
         figures = {
             name: [measure_text(key, row[key]) for key in quality["model"]]
-            for name, row in {
-                "this model": quality["model"],
-                facts["baseline"]: quality["baseline"],
-            }.items()
+            for name, row in rows.items()
         }
         notes = [f"Note: {note}" for note in notes_of(facts)]
         return cls(

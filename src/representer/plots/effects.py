@@ -76,7 +76,6 @@ class EffectDisplay(Display):
     names: Sequence[str]
     levels: Sequence[Sequence[str] | None]
     score: str = "the score"
-    along_dates: bool = False
     shares: Array | None = None
     spellings: Sequence[Spelling | None] = ()
 
@@ -109,10 +108,9 @@ class EffectDisplay(Display):
         """Not yet drawn. `term` is one of `score_terms(model)`, for one class if there are many."""
         used = [model.schema.columns[j] for j in term.columns]
         names, levels = [c.name for c in used], [getattr(c, "levels", None) for c in used]
-        is_date = [isinstance(column, DateColumn) for column in used]
-        spellings = [c.spelt if date else None for c, date in zip(used, is_date, strict=True)]
+        spellings = [c.spelt if isinstance(c, DateColumn) else None for c in used]
         shares = _shares_in(model, term) if shares is None else shares
-        return cls(term, names, levels, _score_name(model), is_date[0], shares, spellings)
+        return cls(term, names, levels, _score_name(model), shares, spellings)
 
     def _draw(self, ax: Axes) -> None:
         if len(self.term.axes) > 1:
@@ -147,7 +145,7 @@ class EffectDisplay(Display):
             ax.plot(axis.knots, curve, color=tone, lw=2)
             _focus(ax, curve, width, shares)
             rank_axis(ax, axis.knots, shares, self._spelling(0))
-            if self.along_dates:
+            if any(self.spellings):  # Dates are long.
                 ax.tick_params("x", labelsize="x-small")
             label_axes(ax, f"{name} (spaced by rank)", f"effect on {self.score}")
         if ax.get_legend_handles_labels()[0]:

@@ -1,12 +1,11 @@
 """What a report says of a quantity: its concentration, actual against expected, and intervals."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from representer._types import Array
 from representer.families import metrics
 from representer.families.intervals import central
+from representer.model.scoring import Scorer
 from representer.report.evidence import Evidence
 from representer.report.performance import NO_VALUE, Grid, decimals
 from representer.report.segments import segments_of
@@ -14,13 +13,7 @@ from representer.report.segments import segments_of
 _COVERAGES = 0.5, 0.8, 0.9, 0.95
 
 
-@dataclass(frozen=True)
-class ColumnCheck:
-    name: str
-    grid: Grid
-
-
-def actual_against_expected(evidence: Evidence, names: list[str]) -> list[ColumnCheck]:
+def actual_against_expected(evidence: Evidence, names: list[str]) -> list[Grid]:
     """For these columns of the model, by level or by band."""
     rate, outcome, weight = evidence.judged()
     form = f",.{decimals(float(weight @ outcome) / 10, 3)}f"
@@ -37,12 +30,11 @@ def actual_against_expected(evidence: Evidence, names: list[str]) -> list[Column
         return [label, f"{rows.sum():,}", *totals, *(ratios or [NO_VALUE] * 2)]
 
     header = ["Rows", *size, "Actual", "Expected", "Actual / expected", "95% margin"]
-    checks = []
-    for column, cells in zip(evidence.model.schema.columns, evidence.values.T, strict=True):
-        if column.name in names:
-            rows = [row(*segment) for segment in segments_of(column, cells, weight)]
-            checks.append(ColumnCheck(column.name, Grid([column.name, *header], rows)))
-    return sorted(checks, key=lambda check: names.index(check.name))
+    columns, grids = evidence.model.schema.columns, []
+    for j in map(Scorer.of(evidence.model).names.index, names):
+        rows = [row(*segment) for segment in segments_of(columns[j], evidence.values[:, j], weight)]
+        grids.append(Grid([columns[j].name, *header], rows))
+    return grids
 
 
 def coverage(evidence: Evidence) -> Grid | None:

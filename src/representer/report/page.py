@@ -99,7 +99,6 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
         "form": "binary" if is_binary else "classes" if evidence.classes else "quantity",
         "event": evidence.event,
         "score_name": family.score_name(model.target, whose),
-        "in_standard_units": not evidence.classes,
         "n_rows": len(outcome),
         "n_events": n_events,
         "is_rough": fewest < _ENOUGH_ROWS,

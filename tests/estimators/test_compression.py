@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 import representer as rp
+from representer._compute.matrices import to_dense
 from tests.samples import classes
 
 
@@ -47,3 +49,13 @@ def test_a_model_with_no_kernel_is_refused():
     X, y = classes(50)
     with pytest.raises(ValueError, match="not this LogisticRegression"):
         rp.compress(LogisticRegression().fit(X, y), X, max_points=5)
+
+
+def test_the_points_are_named_by_their_rows_though_those_are_sparse_and_repeat():
+    X, y = classes(300, 3)
+    rows = sparse.csr_array(np.tile(np.pad(X, [(0, 0), (0, 2000)]), (3, 1)))
+    model = rp.SupportVectorClassifier("poly", coef0=1, degree=2).fit(rows[:300], y)
+    small = rp.compress(model, rows, max_points=10)
+    assert small.agreement_["rows"] == 60
+    assert_array_equal(to_dense(small.expansion_.points), rows[small.support_].toarray())
+    assert np.mean(small.predict(rows) == model.predict(rows)) > 0.9

@@ -2,29 +2,33 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.svm import SVC, NuSVC
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from representer import kernels
 from representer._compute.matrices import is_sparse
-from representer._types import Array
+from representer._compute.threads import using
+from representer._types import Array, Matrix
+from representer.data import Data, Encoding
 from representer.estimators import _checks
 from representer.estimators.import_vector import ImportVectorClassifier
 from representer.estimators.support_vector import SupportVectorClassifier
+from representer.families import Quantity, of_classes
 from representer.losses import Deviance, Multinomial
+from representer.losses.imitation import Imitation
 from representer.rows.canonical import distinct_rows
 from representer.rows.holdout import held_out_shares
+from representer.solvers.watch import Deadline
 
 # One row in this many is kept out of the fit, to measure agreement on.
 _PARTS = 5
 # An SVM's score on its margin, or a lead of one vote, is taken as this much log-odds.
 _LOG_ODDS_PER_UNIT = 4.0
-# Each row teaches only its likeliest classes, so that the rows do not multiply by all of them.
-_CLASSES_PER_ROW = 3
 # The teacher's answers have no noise, so little regularisation is needed.
 _LAM = 1e-3
 
@@ -42,46 +46,34 @@ def compress(
     imitates them, and `mean_difference` and `largest_difference` compare the two. An SVM's are not
     imitated: the result's probabilities then only rank rows, and are not calibrated.
     """
-    kernel, student = (
-        _kernel_of(model),
-        ImportVectorClassifier(n_jobs=n_jobs, random_state=random_state),
-    )
+    kernel = _kernel_of(model)
+    student = ImportVectorClassifier(kernel, lam=_LAM, n_jobs=n_jobs, random_state=random_state)
     rows = _checks.dense_if_cheap(_checks.check_rows(student, X, reset=True))
+    refine = isinstance(kernel, kernels.Radial) and not is_sparse(rows)
+    student.set_params(max_points=max_points, refine=refine).check_parameters()
+
     p, is_calibrated = _answers(model, X)
-    distinct = distinct_rows(rows, np.zeros(len(p)), np.ones(len(p)), classes=False)
-    shares = held_out_shares(
-        distinct.group,
-        distinct.strata,
-        np.ones(len(distinct.group)),
-        _checks.seed_of(random_state),
-        _PARTS,
-        1,
-    )
-    if not shares:
+    taught, held = _lessons(rows, p, _checks.seed_of(random_state))
+    with using(n_jobs):
+        learner, taught = student._learner(taught)
+        (fit := learner.fit(taught, Deadline())).warn(stacklevel=2)
+        ours = taught.encoding.loss.probabilities(fit.function(held.values))
+    student._keep(replace(fit, family=of_classes(model.classes_)), taught)
+    student.timed_out_, student.agreement_ = False, _agreement(ours, p[held.ids], is_calibrated)
+    return student
+
+
+def _lessons(rows: Matrix, p: Array, seed: int) -> tuple[Data, Data]:
+    """The rows to fit, and those to compare on. Copies of a row stay together."""
+    ones = np.ones(len(p))
+    distinct = distinct_rows(rows, 0 * ones, ones, classes=False)
+    encoding = Encoding(Quantity(Imitation(p[distinct.index])))
+    data = Data.of(encoding, rows, distinct.inverse.astype(float), ones)
+    if not (shares := held_out_shares(data.group, data.strata, ones[: data.size], seed, _PARTS, 1)):
         raise ValueError(
             "X needs at least two different rows: some to fit, and some to compare on."
         )
-    taught, held = distinct.index[shares[0] == 0], distinct.index[shares[0] > 0]
-
-    likeliest = np.argsort(-p[taught], axis=1, kind="stable")[:, :_CLASSES_PER_ROW]
-    weight = (
-        np.take_along_axis(p[taught], likeliest, axis=1) * distinct.weight[shares[0] == 0, None]
-    )
-    # Every class keeps a trace of weight, so that the result has all the model's classes.
-    source = np.r_[np.repeat(taught, likeliest.shape[1]), taught[p[taught].argmax(axis=0)]]
-    labels, weight = (
-        np.r_[likeliest.ravel(), range(p.shape[1])],
-        np.r_[weight.ravel(), [1e-6] * p.shape[1]],
-    )
-    refine = isinstance(kernel, kernels.Radial) and not is_sparse(rows)
-    student.set_params(kernel=kernel, lam=_LAM, max_points=max_points, refine=refine)
-    student.fit(rows[source], model.classes_[labels], weight)
-
-    student.support_ = source[student.support_]
-    student.path_["support"] = [source[support] for support in student.path_["support"]]
-    student.agreement_ = _agreement(student.predict_proba(rows[held]), p[held], is_calibrated)
-    validate_data(student, X, skip_check_array=True)  # The column names, if X has any.
-    return student
+    return data.split(shares[0])
 
 
 def _kernel_of(model: Any) -> kernels.Kernel:

@@ -204,3 +204,8 @@ def test_the_order_and_names_of_the_columns_do_not_change_the_fit(method):
     assert_allclose(first.predict_proba(table), second.predict_proba(other), atol=1e-9)
     assert first.summary.quality.model == pytest.approx(second.summary.quality.model)
     assert first.describe()["features"] == ["age", "income", "job", "young", "old"]
+
+
+def test_an_option_of_read_table_that_is_not_about_the_cells_is_refused():
+    with pytest.raises(TypeError, match="no option 'scoring'"):
+        rp.fit(loans(50), "outcome", scoring="roc_auc")

@@ -140,3 +140,10 @@ def test_a_score_that_ranks_backwards_is_not_turned_round():
     rows = month(500, 1)
     with pytest.raises(rp.RepresenterError, match="no better than chance"):
         old().recalibrate(rows.replace({"good": "bad", "bad": "good"}))
+
+
+def test_a_refit_takes_missing_values_by_column():
+    rows = month(600, 1)
+    rows.loc[:50, "age"] = -9
+    by_column, as_text = (old().refit(rows, missing=m) for m in ({"age": -9}, "age=-9"))
+    assert_array_equal(by_column.predict_proba(rows), as_text.predict_proba(rows))

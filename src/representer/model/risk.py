@@ -9,7 +9,9 @@ from representer._types import Array
 from representer.errors import RepresenterError
 from representer.model.controls import Controls, Scorecard
 from representer.tables import Table
-from representer.tables.table import fold, quote, quote_all
+from representer.tables.labels import find_class
+from representer.tables.spelling import level_key
+from representer.tables.table import quote, quote_all
 
 # Classes whose second is the event by any convention. Others, such as bad and good, must be told.
 _EVIDENT = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t")]
@@ -54,20 +56,19 @@ class RiskOptions:
 
     def _positive(self, classes: Array, needed_by: str) -> int:
         names = [str(name) for name in classes.tolist()]
-        keys = tuple(map(_key, names))
         if self.positive is None:
-            if keys not in _EVIDENT:
+            if tuple(map(level_key, names)) not in _EVIDENT:
                 raise RepresenterError(
                     f"{needed_by} needs to know the event. "
                     f"Pass --positive with one of {quote_all(names)}."
                 )
             return 1
-        if (wanted := _key(str(self.positive))) not in keys:
+        if (place := find_class(classes, self.positive)) is None:
             raise RepresenterError(
                 f"--positive {quote(str(self.positive))} is not one of "
                 f"the classes {quote_all(names)}."
             )
-        return names.index(str(self.positive)) if keys[0] == keys[1] else keys.index(wanted)
+        return place
 
 
 def with_base_rate(
@@ -93,10 +94,6 @@ def at_base_rate(controls: Controls, weights: Array) -> Controls:
     sampled = weights[controls.positive] / weights[1 - controls.positive]
     true = controls.base_rate / (1 - controls.base_rate)
     return replace(controls, shift=controls.sign * math.log(true / sampled))
-
-
-def _key(name: str) -> str:
-    return fold(name).removesuffix(".0").removesuffix(".")
 
 
 def _positive_numbers(numbers: Sequence[float], flag: str, names: str) -> list[float]:

@@ -20,7 +20,7 @@ from representer.splits.mixing import by_mixing
 from representer.tables import Table
 from representer.tables.columns import plain_number
 from representer.tables.decoding import as_cells
-from representer.tables.spelling import level_key
+from representer.tables.labels import find_class
 from representer.tables.table import quote, quote_all
 
 # A score and its contributions are computed in different ways, and may differ by this share of
@@ -227,9 +227,9 @@ def _find_class(model: Model, name: Any) -> int:
         raise RepresenterError(
             f"{quote(model.target)} is a quantity, so it has no classes. Leave out --class."
         )
-    names = list(map(str, model.classes.tolist()))
-    if (key := level_key(str(name))) not in (keys := list(map(level_key, names))):
+    if (place := find_class(model.classes, name)) is None:
+        names = quote_all(list(map(str, model.classes.tolist())))
         raise RepresenterError(
-            f"The model has no class {quote(str(name))}. Its classes are {quote_all(names)}."
+            f"The model has no class {quote(str(name))}. Its classes are {names}."
         )
-    return names.index(str(name)) if str(name) in names else keys.index(key)
+    return place

@@ -137,3 +137,10 @@ def mixes_codes(table: Table, column: str) -> bool:
         return False
     words = distinct(table.text(column).filter(from_numpy(unreadable)))[1]
     return bool(np.bincount(words).min() > TYPO_CELLS)
+
+
+def find_class(classes: Array, name: object) -> int | None:
+    """The place of the class that is spelt so, or else of one that is spelt much like it."""
+    names, wanted = list(map(str, classes.tolist())), str(name)
+    alike = (k for k, own in enumerate(names) if level_key(own) == level_key(wanted))
+    return names.index(wanted) if wanted in names else next(alike, None)

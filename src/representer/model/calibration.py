@@ -49,7 +49,7 @@ def calibrated(scorer: Scorer, data: Prepared, used: Array) -> Intervals | None:
 
     ceiling = family.ceiling if family.ceiling <= data.everything.target.max() else np.inf
     is_at_a_bound = (y[:n] <= family.floor) | (y[:n] >= ceiling)
-    z = errors[:n] / np.exp(logs) * np.where(is_at_a_bound, _PAST_THE_BOUND, 1)
+    z = errors[:n] / np.exp(np.minimum(logs, 700)) * np.where(is_at_a_bound, _PAST_THE_BOUND, 1)
     more = data.everything.n_rows / data.training.n_rows
     z *= trust + (1 - trust) * more**-_LEARNING_RATE
     counts = held.repeats

@@ -1,5 +1,6 @@
 """Carry a straight effect on past the training rows, where a table would stay level."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,6 @@ from representer.functions.terms import Term
 from representer.learners import Fit
 from representer.model.finishing import scorer_of
 from representer.model.preparing import Prepared
-from representer.model.scoring import Scorer
 from representer.splits.base import by_function
 from representer.tables import DateColumn
 
@@ -20,54 +20,67 @@ _VALUES, _ROWS = 13, 40
 _FEWEST_VALUES = 5
 # An effect is a line if one explains this share of it. Seasons blur that of a date.
 _STRAIGHT, _STRAIGHT_IN_TIME = 0.98, 0.9
-# A line goes on only if its rise is this share of the scores' deviation,
-_NOTABLE = 0.1
+# A line goes on only if its rise is this share of the deviation of an average column's effect,
+_NOTABLE = 0.2
 # and then for this many times the range of the middle 90% of its values. A wild value adds nothing
 # to that range, and so cannot take the score far.
 _REACH = 20
-# The columns with the largest effects are tried, up to this many, as each takes a scoring.
+# Beside points, each column takes a scoring, so only this many with the largest effects are tried.
 _MOST_COLUMNS = 50
+
+Scores = Callable[[Array], Array]
 
 
 def with_lines(fitted: Fit, data: Prepared, values: Array, of_numbers: bool) -> Fit:
     """Those of dates go on for as long again as these rows span. Past its reach, each is level."""
-    scorer, rows, columns = scorer_of(fitted, data), values[:_ROWS], data.schema.columns
-    sizes = np.array([np.inf if isinstance(column, DateColumn) else 0.0 for column in columns])
-    for term in fitted.function.readable_terms() if of_numbers else ():
-        (j,) = term.columns
-        sizes[j] += term(rows).var() * (
-            columns[j].has_range and isinstance(term.axes[0], NumberAxis)
-        )
-    least_rise, function = _NOTABLE * scorer.scores(rows).std(axis=0).max(), fitted.function
-    for j in np.argsort(-sizes, kind="stable")[
-        : min(_MOST_COLUMNS, np.count_nonzero(sizes))
-    ].tolist():
-        cells, is_date = values[~np.isnan(values[:, j]), j], isinstance(columns[j], DateColumn)
+    rows, function, scores = values[:_ROWS], fitted.function, scorer_of(fitted, data).scores
+    effects = list(_effects(fitted, data, rows, of_numbers))
+    least_rise = _NOTABLE * scores(rows).std(axis=0).max() / np.sqrt(max(len(effects), 1))
+    for j, effect in effects:
+        cells = values[~np.isnan(values[:, j]), j]
         if len(np.unique(cells)) < _FEWEST_VALUES or np.abs(cells).max() > 1e100:
             continue
-        edge = 0.02 * is_date
-        slope = _slope(
-            scorer, rows, j, np.quantile(cells, np.linspace(edge, 1 - edge, _VALUES)), is_date
-        )
+        is_date = isinstance(data.schema.columns[j], DateColumn)
+        levels = np.linspace(0.02 * is_date, 1 - 0.02 * is_date, _VALUES)
+        probes = np.quantile(cells, levels)
+        slope = _slope(effect or scores, rows[:1] if effect else rows, j, probes, is_date)
         low, high, middle = cells.min(), cells.max(), np.ptp(np.quantile(cells, [0.05, 0.95]))
-        if np.abs(slope).max() * middle <= least_rise:
-            continue
+        reach = _REACH * middle
         knots = np.array(
-            [high, 2 * high - low]
-            if is_date
-            else [low - _REACH * middle, low, high, high + _REACH * middle]
+            [high, 2 * high - low] if is_date else [low - reach, low, high, high + reach]
         )
-        table = np.multiply.outer(np.append(knots - knots.clip(low, high), 0), slope)
-        if (np.diff(knots) > 0).all():
+        if np.abs(slope).max() * middle > least_rise and (np.diff(knots) > 0).all():
+            table = np.multiply.outer(np.append(knots - knots.clip(low, high), 0), slope)
             function = function.plus(Term((NumberAxis(j, knots),), table, 0 * table))
     return replace(fitted, function=function)
 
 
-def _slope(scorer: Scorer, rows: Array, column: int, probes: Array, is_date: bool) -> Array:
+def _effects(
+    fitted: Fit, data: Prepared, rows: Array, of_numbers: bool
+) -> Iterator[tuple[int, Term | None]]:
+    """The columns that may have a line, each with its table if that is its whole effect."""
+    columns = data.schema.columns
+    dates = [j for j, column in enumerate(columns) if isinstance(column, DateColumn)]
+    yield from ((j, None) for j in dates)
+    terms = [
+        term
+        for term in (fitted.function.readable_terms() if of_numbers else ())
+        if isinstance(term.axes[0], NumberAxis)
+        and columns[term.columns[0]].has_range
+        and term.columns[0] not in dates
+    ]
+    if fitted.function.n_points:
+        terms.sort(key=lambda term: -term(rows).var())
+        yield from ((term.columns[0], None) for term in terms[:_MOST_COLUMNS])
+    else:
+        yield from ((term.columns[0], term) for term in terms)
+
+
+def _slope(scores_of: Scores, rows: Array, column: int, probes: Array, is_date: bool) -> Array:
     """Of each of the function's outputs along a column, or zero unless its effect is a line."""
     grid = np.tile(rows, (len(probes), 1, 1))
     grid[:, :, column] = probes[:, None]
-    scores = scorer.scores(grid.reshape(-1, rows.shape[1]))
+    scores = scores_of(grid.reshape(-1, rows.shape[1]))
     effect = by_function(scores).reshape(len(probes), len(rows), -1).mean(axis=1)
     probes, effect = probes - probes.mean(), effect - effect.mean(axis=0)
     slope = probes @ effect / (probes @ probes + 1e-300)

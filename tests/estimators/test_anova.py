@@ -36,7 +36,18 @@ def test_it_finds_the_true_terms_and_drops_the_useless_columns(model):
     assert len(importance) <= 5
 
 
-def test_each_term_takes_its_own_shape_and_its_band_covers_the_truth(model):
+def test_bands_cover_the_truth_on_average():
+    """A curve's errors go together, so one fit's coverage says little."""
+    X, covered = sample(2000, seed=1)[0], []
+    for seed in range(0, 42, 7):
+        fitted = AnovaRegressor().fit(*sample(3000, seed))
+        for term, true in zip(fitted.terms_, truth(X)[:2], strict=False):
+            miss = term(X) - true
+            covered.append(np.abs(miss - np.median(miss)) < 2 * term.standard_error(X))
+    assert np.mean(covered) > 0.9
+
+
+def test_each_term_takes_its_own_shape(model):
     X, _ = sample(4000, seed=1)
     terms = dict(zip(model.term_names_, model.terms_, strict=True))
     centred = X.copy()
@@ -45,7 +56,6 @@ def test_each_term_takes_its_own_shape_and_its_band_covers_the_truth(model):
         miss = terms[name](X) - true
         miss = np.abs(miss - np.median(miss))
         assert np.median(miss) < 0.03
-        assert np.mean(miss < 2 * terms[name].standard_error(X)) > 0.85
         assert np.median(terms[name].standard_error(X)) < 0.08
     step = terms["x1"](np.full((2, 12), [[0.24], [0.36]]))
     assert step[1] - step[0] > 0.9

@@ -147,3 +147,32 @@ def test_a_control_that_names_no_column_is_refused(tmp_path):
                 source=tmp_path / "m",
             )
         )
+
+
+# Version 1 had no recipes, and nor have the files that are named here.
+REFITTABLE = [
+    path
+    for path in SAVED
+    if path.parent != VERSION_1
+    and path.stem not in ("ivm", "ivm-quantity", "svm-classes", "auto-estimator")
+]
+
+
+@pytest.mark.parametrize("path", REFITTABLE, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_saved_model_can_be_refitted(path):
+    """The new rows mix the saved ones' cells, and follow the model but for a change of level."""
+    model, rng = rp.load(path), np.random.default_rng(0)
+    saved = json.loads(path.with_suffix(".json").read_text())["rows"]
+    rows = pd.DataFrame(
+        {name: rng.choice(np.array(own, object), 600) for name, own in saved.items()}
+    )
+    rows = rows.infer_objects()
+    if model.classes is None:
+        y = rng.poisson(1 + 2 * np.abs(model.predict(rows)))
+        expected = y.mean()
+    else:
+        y = np.where(rng.random(600) < 0.5, model.predict(rows), rng.choice(model.classes, 600))
+        expected = np.mean(y == model.classes[0])
+    new = model.refit(rows.assign(**{model.target: y}))
+    found = new.predict(rows) if model.classes is None else new.predict_proba(rows)[:, 0]
+    assert found.mean() == pytest.approx(expected, rel=0.1)

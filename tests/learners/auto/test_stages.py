@@ -102,10 +102,9 @@ def test_the_link_is_that_of_the_model_with_its_kernel():
     """Main effects alone do better if they multiply, but the truth is a sum with one product."""
     rng = np.random.default_rng(0)
     age, size, smokes = rng.uniform(size=1000), rng.uniform(size=1000), rng.random(1000) < 0.2
-    y = 2 + 10 * age + 10 * smokes + 25 * smokes * (size > 0.5) + rng.normal(size=1000) / 2
-    model = rp.fit(
-        pd.DataFrame({"age": age, "size": size, "smokes": smokes, "y": y}), "y", effort="quick"
-    )
+    rows = pd.DataFrame(rng.uniform(size=(1000, 4))).add_prefix("x")
+    y = 10 * (age + smokes) + 25 * smokes * size + 3 * rows.sum(axis=1) + rng.normal(size=1000) / 5
+    model = rp.fit(rows.assign(age=age, size=size, smokes=smokes, y=y), "y", effort="quick")
     assert model.n_points_
     assert not model.family.has_factors
 

@@ -149,10 +149,10 @@ def fit(
             kind.takes_calendar,
             kind.weighs_columns,
         )
-        data = prepare(rows, roles, seed, bool(storing))
+        data = prepare(rows, roles, bool(storing))
         if goal.family.needs_tuning:  # The rows' weights may follow the loss.
             goal = replace(goal, quantity=tuned_family(data, seed, max_time))
-            data = prepare(rows, replace(roles, target=goal), seed, bool(storing))
+            data = prepare(rows, replace(roles, target=goal), bool(storing))
         named = {"increasing": as_texts(increasing), "decreasing": as_texts(decreasing)}
         directions = directions_of(named, method, goal.family.n_classes, data.schema, rows)
         signed = {column: sign * controls.sign for column, sign in directions.items()}

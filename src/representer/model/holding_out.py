@@ -43,15 +43,18 @@ class Holdout:
 
 
 def split_rows(
-    rows: Data, keys: Array, holdout: Holdout, target: Target, seed: int, name: str
+    rows: Data, keys: Array, holdout: Holdout, target: Target, name: str
 ) -> tuple[Data, Data, Data]:
-    """The rows for training, for judging and for tuning."""
+    """The rows for training, for judging and for tuning.
+
+    The seed has no say in them, so that fits of one table are judged on the same rows.
+    """
     n_parts = max(_PARTS, rows.size // _ENOUGH_TEST_ROWS)
     if holdout.column is None:
-        shares = held_out_shares(rows.group, rows.strata, rows.count, seed + 1, n_parts, 1, True)
+        shares = held_out_shares(rows.group, rows.strata, rows.count, 1, n_parts, 1, True)
         training, judging = rows.split(shares[0] if shares else 0 * rows.count)
         return training, judging, training
-    luck, key = None if holdout.by_group is None else seed, quote(holdout.column)
+    luck, key = None if holdout.by_group is None else 0, quote(holdout.column)
     training, judging = _split_by_key(rows, keys, n_parts, luck)
     tuning, choosing = _split_by_key(training, keys, _PARTS, luck)
     if not choosing.n_rows:

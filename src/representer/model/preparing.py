@@ -59,7 +59,7 @@ class Prepared:
 
 
 def prepare(
-    table: Table, roles: Roles, seed: int, is_sample: bool, given_by: Scorer | None = None
+    table: Table, roles: Roles, is_sample: bool, given_by: Scorer | None = None
 ) -> Prepared:
     """The columns and their scaling are inferred, unless they are `given_by` an earlier model."""
     target, controls, holdout = roles.target, roles.controls, roles.holdout
@@ -105,7 +105,7 @@ def prepare(
         judging = merged(given[0], schema.parse(given[0]), given[1], 0.0 * given[1])
         training, tuning = everything, replace(everything, validation=judging)
     else:
-        training, judging, tuning = split_rows(everything, keys, holdout, target, seed, table.name)
+        training, judging, tuning = split_rows(everything, keys, holdout, target, table.name)
 
     with_calendar = roles.takes_calendar and not given_by
     more = further_columns(

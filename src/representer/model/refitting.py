@@ -71,7 +71,7 @@ def refit(
         )
         holdout = Holdout(None, options.get("by_time"), options.get("by_group"))
         roles = Roles(goal, (), controls, holdout, kind.takes_features, kind.takes_calendar)
-        data = prepare(rows, roles, summary.seed, bool(storing), known)
+        data = prepare(rows, roles, bool(storing), known)
         data = replace(data, notes=(*data.notes, *_new_level_notes(model.schema, schema)))
         if model.family.has_factors and not goal.family.has_factors:
             bounds = data.everything.encoding.family

@@ -130,6 +130,12 @@ class Data:
         """Whole numbers in proportion to the counts, by which the rows can be written out."""
         return np.ceil(self.count * min(1, _MOST_REPEATS / self.count.sum())).astype(np.intp)
 
+    @property
+    def clusters(self) -> Array | None:
+        """Each row's, numbered from zero."""
+        given = self.encoding.clusters
+        return None if given is None else np.unique(given[self.ids], return_inverse=True)[1]
+
     @cached_property
     def X(self) -> Matrix:
         return self.encoding.features(self.values)

@@ -110,7 +110,7 @@ class Terms(Function):
         """The entries of all the tables."""
         return sum(int(np.prod([axis.size for axis in term.axes])) for term in self.terms)
 
-    def rescaled(self, factor: float, shift: float) -> "Terms":
+    def rescaled(self, factor: float, shift: Array | float) -> "Terms":
         """factor·f + shift."""
         terms = (Term(t.axes, factor * t.values, abs(factor) * t.errors) for t in self.terms)
         return Terms(tuple(terms), factor * self.intercept + shift)
@@ -168,11 +168,15 @@ def _in_order(terms: Iterable[Term]) -> tuple[Term, ...]:
 
 
 def sum_of_main_effects(functions: Sequence[Terms]) -> Terms:
-    """With one table for each column. Standard errors are not kept."""
+    """With one table for each column. Joint ones must share axes. Standard errors are not kept."""
     by_column: dict[int, list[Term]] = {}
+    joint: dict[tuple[int, ...], Term] = {}
     for term in (term for function in functions for term in function.terms):
-        by_column.setdefault(term.columns[0], []).append(term)
-    terms = []
+        if len(term.axes) == 1:
+            by_column.setdefault(term.columns[0], []).append(term)
+        elif (old := joint.setdefault(term.columns, term)) is not term:
+            joint[term.columns] = replace(old, values=old.values + term.values)
+    terms = list(joint.values())
     for column, own in by_column.items():
         axis, cells = own[0].axes[0].covering(np.concatenate([t.axes[0].marks for t in own]))
         X = np.broadcast_to(cells[:, None], (len(cells), column + 1))

@@ -31,6 +31,7 @@ class Anova(Learner):
     has_terms = True
     takes_features = False
     takes_calendar = True
+    takes_dependence = True
 
     @property
     def carries_trends(self) -> bool:
@@ -44,6 +45,7 @@ class Anova(Learner):
         n_rows = max(data.count.sum(), len(data.count))
         unit = data.unit * data.count.sum() / n_rows
         constant = AdditiveState.constant(MemoryRows(data.batch()), encoding.loss, n_rows, unit)
+        constant = replace(constant, clusters=data.clusters)
         given = data.validation.batch() if data.validation else None
         plan = None if self.plan is None else _renumbered(self.plan, encoding.place)
         fit = self._fit_of(data, solution := solve_anova(constant, options, deadline, given, plan))
@@ -53,12 +55,19 @@ class Anova(Learner):
                 constant, options, deadline, None, {key: {} for key in solution.plan()}
             )
             fit = replace(self._fit_of(data, binned), unbinned=fit.function)
-        return self.refit(fit, data, deadline) if data.store else fit
+        return self._on_every_row(fit, data, deadline) if data.store else fit
 
     def tune(self, data: Data, deadline: Deadline) -> Fit:
         return self.fit(data, deadline.part(_CHOOSING_TIME))
 
     def refit(self, tuned: Fit, data: Data, deadline: Deadline) -> Fit:
+        if data.encoding.time is None:
+            return self._on_every_row(tuned, data, deadline)
+        # Later rows need knots of their own.
+        axes = {a.column: a for t in tuned.function.readable_terms() for a in t.axes if self.bins}
+        return replace(self, plan=tuned.remembered("plan"), axes=axes).fit(data, deadline)
+
+    def _on_every_row(self, tuned: Fit, data: Data, deadline: Deadline) -> Fit:
         data = _one_at_a_time(data)
         rows = data.rows(block_rows=_REFIT_ROWS).named("refit")
         return self._fit_of(data, tuned.chosen.refitted(rows, deadline))
@@ -73,14 +82,19 @@ class Anova(Learner):
         return replace(self, order=order, kept=kept, bins=bins, plan=plan, axes=axes)
 
     def _options(self, data: Data) -> AnovaOptions:
-        place = data.encoding.place
+        place, time = data.encoding.place, data.encoding.time
         return AnovaOptions(
             self.order,
             self.max_interactions,
             frozenset(map(place, data.encoding.categorical)),
             {place(column): sign for column, sign in self.directions.items()},
             [tuple(sorted(map(place, key))) for key in self.kept],
-            {place(j): replace(axis, column=place(j)) for j, axis in self.axes.items()},
+            {
+                place(j): replace(axis, column=place(j))
+                for j, axis in self.axes.items()
+                if j != time
+            },
+            None if time is None or not data.encoding.is_dateless else place(time),
         )
 
     def _fit_of(self, data: Data, solution: AnovaSolution) -> Fit:

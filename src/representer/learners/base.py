@@ -64,6 +64,7 @@ class Learner(ABC):
     weighs_columns: ClassVar[bool] = False  # Whether it learns how much each of them matters.
     chooses_link: ClassVar[bool] = False  # Whether it tries a log link on a skewed target.
     takes_calendar: ClassVar[bool] = False  # It can leave out the cycles that are of no use.
+    takes_dependence: ClassVar[bool] = False  # Whether time and groups are terms of its model.
     carries_lines: ClassVar[bool] = False  # A straight effect of any number goes on past the rows.
     limits_points: ClassVar[bool] = False
     can_be_monotone: ClassVar[bool] = False
@@ -86,6 +87,10 @@ class Learner(ABC):
     def again(self, old: Fit) -> "Learner":
         """A learner that chooses nothing, given the function, settings and recipe of a model."""
         raise NotImplementedError
+
+    def for_new_groups(self, tuned: Fit) -> "Learner | None":
+        """A simple one, under that fit's link, for the rows of groups that it has not seen."""
+        return None
 
     def tune(self, data: Data, deadline: Deadline) -> Fit:
         """Choose what an estimator's user would have to give, and fit."""

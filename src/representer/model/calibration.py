@@ -1,10 +1,14 @@
 """Make a quantity's intervals from the errors of a fit on rows that it did not see."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from representer._types import Array
 from representer.families.intervals import FEWEST_HELD, Intervals, Remoteness
+from representer.model.backtests import Outcome
+from representer.model.novelty import recentred, widened
 from representer.model.preparing import Prepared
 from representer.model.scoring import Scorer
 from representer.solvers.spread import Errors, fit_spread
@@ -27,7 +31,9 @@ _REMOTE_DEVIATIONS = 2.0
 _LEARNING_RATE = 0.5
 
 
-def calibrated(scorer: Scorer, data: Prepared, used: Array) -> Intervals | None:
+def calibrated(
+    scorer: Scorer, data: Prepared, used: Array, drift: float, backtests: Sequence[Outcome]
+) -> Intervals | None:
     """`scorer` has been fitted to the training rows. Each row counts once, whatever its weight.
 
     A column that is not `used` by the final model is read only if the noise follows it.
@@ -44,8 +50,17 @@ def calibrated(scorer: Scorer, data: Prepared, used: Array) -> Intervals | None:
     # A fit that follows its own rows closely leaves errors there that say little of new ones.
     trust = min(1.0, np.abs(errors[n:]).mean() / (np.abs(errors[:n]).mean() + 1e-300))
     is_held = np.arange(len(y)) < n
-    rows = Errors(np.column_stack([values, mean]), errors, np.where(is_held, 1, trust**2), is_held)
+    dependence, weight = data.dependence, np.where(is_held, 1, trust**2)
+    apart = [j for j in (dependence.time, dependence.known_groups) if j is not None]
+    values[:, apart] = np.nan  # Their new values have a variance of their own.
+    if dependence.is_told and dependence.groups is not None:
+        groups = dependence.groups[np.r_[held.ids, fitted.ids]]
+        weight = weight / np.bincount(groups)[groups]  # A group's rows share one error.
+    rows = Errors(np.column_stack([values, mean]), errors, weight, is_held)
     spread, logs = fit_spread(rows, held.encoding.categorical)
+    if dependence.is_told:
+        errors = recentred(errors, n, dependence)
+    spread = widened(spread, errors[:n], scorer, data, drift, backtests)
 
     ceiling = family.ceiling if family.ceiling <= data.everything.target.max() else np.inf
     is_at_a_bound = (y[:n] <= family.floor) | (y[:n] >= ceiling)
@@ -62,6 +77,7 @@ def calibrated(scorer: Scorer, data: Prepared, used: Array) -> Intervals | None:
     multiples[:, far] *= stdtrit(len(z), levels[far]) / stdtrit(len(z), inside[far])
 
     ranged = np.array([column.has_range for column in data.schema.columns])
+    ranged[apart] = False
     ranged &= used | spread.columns_used(len(used))
     growth = _REMOTE_DEVIATIONS * y.std() / (np.abs(y - mean)[:n].mean() + 1e-6 * y.std() + 1e-300)
     remoteness = Remoteness.of(

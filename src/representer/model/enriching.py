@@ -55,17 +55,20 @@ def further_columns(
     return found
 
 
-def first_years(schema: Schema, values: Array) -> dict[int, float]:
+def first_years(schema: Schema, values: Array, training: Data) -> dict[int, float]:
     """Where the first year ends, for each date whose seasons have not come round twice.
 
     Within that year the date and the season say the same. Only the season will come again, so the
-    date is made to look alike all through it.
+    date is made to look alike all through it, unless the target moves in a straight line.
     """
     ends = {}
     for column in schema.columns:
         if isinstance(column, CycleColumn) and column.period == DAYS_A_YEAR:
             days = values[:, place := schema.columns.index(column.date)]
-            if np.nanmax(days) - np.nanmin(days) < _TURNS * DAYS_A_YEAR:
+            known = ~np.isnan(own := days[training.ids])
+            if np.nanmax(days) - np.nanmin(days) < _TURNS * DAYS_A_YEAR and not _is_straight(
+                own[known], _outcomes(training)[known]
+            ):
                 ends[place] = np.nanmin(days) + DAYS_A_YEAR
     return ends
 

@@ -61,13 +61,14 @@ def _effects(
     """The columns that may have a line, each with its table if that is its whole effect."""
     columns = data.schema.columns
     dates = [j for j, column in enumerate(columns) if isinstance(column, DateColumn)]
-    yield from ((j, None) for j in dates)
+    yield from ((j, None) for j in dates if j != data.dependence.time)
     terms = [
         term
         for term in (fitted.function.readable_terms() if of_numbers else ())
-        if isinstance(term.axes[0], NumberAxis)
+        if len(term.axes) == 1
+        and isinstance(term.axes[0], NumberAxis)
         and columns[term.columns[0]].has_range
-        and term.columns[0] not in dates
+        and term.columns[0] not in (*dates, data.dependence.time)
     ]
     if fitted.function.n_points:
         terms.sort(key=lambda term: -term(rows).var())

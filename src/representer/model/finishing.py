@@ -1,6 +1,6 @@
 """What `fit` does with a fitted function: judge it, balance it, and keep what later rows need."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -68,7 +68,7 @@ def with_reference(
     baseline: Baseline,
     rows: Data,
     totals: Totals,
-    followed: Sequence[int],
+    time: int | None,
     has_targets: bool = True,
 ) -> Model:
     """With what it needs to judge later rows."""
@@ -80,7 +80,9 @@ def with_reference(
     if has_targets and is_all_terms(model):
         tallies = tallies_of(model, rows.values, rows.target, rows.weight, rows.offset)
         reference = replace(reference, tallies=tuple(tallies))
-    extent = Extent.of(model.schema, rows.values, totals, followed, Scorer.of(model).used)
+    extent = Extent.of(
+        model.schema, rows.values, totals, [] if time is None else [time], Scorer.of(model).used
+    )
     return replace(model, reference=reference, extent=extent)
 
 

@@ -23,7 +23,7 @@ from representer.model.progress import showing
 from representer.model.quantities import family_for, tuned_family
 from representer.model.request import check_method, check_options, directions_of, term_options
 from representer.model.risk import RiskOptions
-from representer.model.roles import Roles
+from representer.model.roles import Roles, is_dateless
 from representer.model.source import opened
 from representer.model.target import Target
 from representer.model.training import Job, trained
@@ -96,7 +96,8 @@ def fit(
     order : with "anova", the most columns in a term: 1, 2 or 3. By default 2, or 1 with `bins`.
     keep_terms : with "anova", terms that stay whatever their evidence, as in ["age", "age*job"]
     bins : with "anova", the most bins for each column, within which its effect is flat
-    by_time, by_group : a column by which to hold rows out: the latest, or whole groups
+    by_time, by_group : a column of dates or numbers, or of keys, if the model is for later rows
+        or for new groups. Without them, such columns are guessed. See docs/time-and-groups.md.
     weight, offset : a column of row weights, and one that is added to the score
     positive : the class that is the event, such as a default
     base_rate : that class's true share, if the table oversamples it
@@ -148,6 +149,8 @@ def fit(
             kind.takes_features,
             kind.takes_calendar,
             kind.weighs_columns,
+            kind.takes_dependence,
+            is_dateless(method, options),
         )
         data = prepare(rows, roles, bool(storing))
         if goal.family.needs_tuning:  # The rows' weights may follow the loss.

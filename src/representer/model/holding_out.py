@@ -1,6 +1,7 @@
 """Which rows fit, which choose, and which judge."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from representer.errors import RepresenterError, TableError
 from representer.model.target import Target
 from representer.rows.holdout import held_out_shares
 from representer.tables import CategoryColumn, Schema, Table
+from representer.tables.gaps import is_gap
+from representer.tables.spelling import level_key
 from representer.tables.table import quote
 
 # One row in this many judges the model,
@@ -42,6 +45,22 @@ class Holdout:
         return None if self.by_group is None else f"whole groups of {self.by_group}"
 
 
+class Backtest(NamedTuple):
+    """A split by a time or a group that was guessed."""
+
+    holdout: Holdout
+    fitted: Data
+    held: Data
+
+
+def backtest_of(rows: Data, keys: Array, holdout: Holdout) -> Backtest | None:
+    """None if it would leave a side empty, or a class unfitted."""
+    n_parts = max(_PARTS, rows.size // _ENOUGH_TEST_ROWS)
+    fitted, held = _split_by_key(rows, keys, n_parts, None if holdout.by_group is None else 0)
+    is_whole = len(np.unique(fitted.strata)) == len(np.unique(rows.strata))
+    return Backtest(holdout, fitted, held) if held.n_rows and is_whole else None
+
+
 def split_rows(
     rows: Data, keys: Array, holdout: Holdout, target: Target, name: str
 ) -> tuple[Data, Data, Data]:
@@ -69,6 +88,14 @@ def places_of(table: Table, column: str) -> Array:
     return np.where(texts == "", np.nan, np.unique(texts, return_inverse=True)[1])
 
 
+def groups_of(table: Table, column: str) -> Array:
+    """Each cell's place among the column's levels, however it is spelt, and NaN for a gap."""
+    spellings, index = table.spellings(table.find(column))
+    keys = np.array(list(map(level_key, spellings.to_pylist())), object)
+    places = np.unique(keys, return_inverse=True)[1]
+    return np.asarray(np.where(list(map(is_gap, keys)), np.nan, places)[index])
+
+
 def _split_by_key(data: Data, keys: Array, n_parts: int, seed: int | None) -> tuple[Data, Data]:
     """Hold out whole keys, about one part in all: at random, or with no seed the last."""
     keys, place = np.unique(keys[data.ids], return_inverse=True)
@@ -85,7 +112,7 @@ def keys_of(table: Table, holdout: Holdout) -> Array:
         return np.zeros(table.n_rows)
     name = table.find(holdout.column)
     if holdout.by_group is not None:
-        keys = places_of(table, name)
+        keys = groups_of(table, name)
     else:
         schema = Schema.infer(table, [name])
         if not schema.columns or isinstance(schema.columns[0], CategoryColumn):

@@ -13,15 +13,22 @@ from representer.data.encoding import canonical_order
 from representer.errors import TableError
 from representer.families import Family
 from representer.model.controls import Controls
+from representer.model.dependence import Dependence
 from representer.model.enriching import first_years, further_columns
-from representer.model.holding_out import keys_of, places_of, require_classes, split_rows
+from representer.model.holding_out import (
+    Backtest,
+    backtest_of,
+    keys_of,
+    places_of,
+    require_classes,
+    split_rows,
+)
 from representer.model.outliers import ANY, plausible_range, wild_note
 from representer.model.roles import Roles, queries
 from representer.model.scoring import Scorer
 from representer.model.target import Target
 from representer.model.weighting import are_counts, without_copies
 from representer.tables import Scaling, Schema, Table
-from representer.tables.dependence import followed_columns
 from representer.tables.derived import WordColumn, vectors_among
 from representer.tables.table import quote
 
@@ -47,15 +54,20 @@ class Prepared:
     weight_unit: float  # What the table's weights were divided by.
     n_rows: int  # Of the table, that are fitted.
     plausible: tuple[float, float]  # Rows with a target outside this are left out.
-    followed: Sequence[int]  # The dates and counters with which the target drifts.
+    dependence: Dependence
+    backtests: Sequence[Backtest]
 
     def under(self, family: Family) -> "Prepared":
         """The same rows, for another family of the same target, in its standard units."""
         units = self.training.encoded(family=family).standardised().encoding.units
-        parts = {
+        parts: Any = {
             name: getattr(self, name).encoded(family=family, units=units) for name in _PARTS_OF
         }
-        return replace(self, **parts)
+        backtests = [
+            Backtest(how, *(rows.encoded(family=family, units=units) for rows in sides))
+            for how, *sides in self.backtests
+        ]
+        return replace(self, backtests=backtests, **parts)
 
 
 def prepare(
@@ -80,8 +92,8 @@ def prepare(
     if (is_wild := y != np.clip(y, *plausible)).any():
         notes += [] if is_sample else [wild_note(labelled, target.name, y, is_wild)]
         labelled, values, y = labelled.take(~is_wild), values[~is_wild], y[~is_wild]
-    followed = followed_columns(schema, values, y, target.classes is not None)
-    notes += [] if given_by else queries(labelled, roles, schema, values, y, followed)
+    dependence = Dependence.of(labelled, roles, schema, values, y)
+    notes += [] if given_by else queries(labelled, roles, schema, values, y, bool(dependence.group))
 
     weight, counts, unit, _ = _weights(labelled, controls, target, values, y, [])
     counts = counts * (weight > 0)
@@ -106,8 +118,10 @@ def prepare(
         training, tuning = everything, replace(everything, validation=judging)
     else:
         training, judging, tuning = split_rows(everything, keys, holdout, target, table.name)
+    tests = [backtest_of(everything, by, how) for how, by in dependence.guesses(schema, values)]
 
-    with_calendar = roles.takes_calendar and not given_by
+    is_dateless = roles.is_dateless and dependence.time is not None
+    with_calendar = roles.takes_calendar and not (given_by or is_dateless)
     more = further_columns(
         labelled, schema, texts, training, with_calendar, roles.takes_weak_words, notes
     )
@@ -125,9 +139,10 @@ def prepare(
         "scaling": scaling if roles.takes_features else None,
         "columns": canonical_order(values, counts) if more else order,
         "categorical": frozenset(np.flatnonzero(whole.n_levels).tolist()),
-        "floors": first_years(whole, values),
+        "floors": first_years(whole, values, training),
         "words": frozenset(j for j, c in enumerate(whole.columns) if isinstance(c, WordColumn)),
         "vectors": vectors_among(whole.columns),
+        **dependence.encoding(whole, values, is_dateless),
     }
 
     family = (
@@ -155,7 +170,12 @@ def prepare(
         unit * copies,
         int(np.count_nonzero(weight)),
         plausible,
-        followed,
+        dependence,
+        [
+            Backtest(t.holdout, finished(t.fitted, values), finished(t.held, values))
+            for t in tests
+            if t
+        ],
     ).under(family)
 
 

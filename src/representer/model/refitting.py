@@ -16,7 +16,7 @@ from representer.model.preparing import prepare
 from representer.model.progress import Callback, showing
 from representer.model.request import check_method
 from representer.model.risk import with_base_rate
-from representer.model.roles import Roles
+from representer.model.roles import Roles, is_dateless
 from representer.model.scoring import Scorer
 from representer.model.source import opened
 from representer.model.target import Target
@@ -70,7 +70,18 @@ def refit(
             old, schema=schema, scaling=model.scaling and model.scaling.extended(schema)
         )
         holdout = Holdout(None, options.get("by_time"), options.get("by_group"))
-        roles = Roles(goal, (), controls, holdout, kind.takes_features, kind.takes_calendar)
+        roles = Roles(
+            goal,
+            (),
+            controls,
+            holdout,
+            kind.takes_features,
+            kind.takes_calendar,
+            False,
+            kind.takes_dependence,
+            is_dateless(model.method, options),
+            summary.settings,
+        )
         data = prepare(rows, roles, bool(storing), known)
         data = replace(data, notes=(*data.notes, *_new_level_notes(model.schema, schema)))
         if model.family.has_factors and not goal.family.has_factors:

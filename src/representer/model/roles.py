@@ -1,16 +1,21 @@
 """The part that each column plays in a fit, and what an analyst would query about them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from representer._types import Array
 from representer.errors import RepresenterError
 from representer.model.controls import Controls
 from representer.model.holding_out import Holdout
 from representer.model.target import Target
-from representer.tables import DateColumn, Schema, Table, suspicions
-from representer.tables.dependence import group_notes, time_note
-from representer.tables.table import quote
+from representer.tables import Schema, Table, suspicions
+from representer.tables.dependence import find_group, find_time, is_clumped
+from representer.tables.table import for_shell, quote
+
+_FLATTERED = (
+    "Held-out rows then have twins among the fitted ones, so the figures flatter the model."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,9 @@ class Roles:
     takes_features: bool
     takes_calendar: bool
     takes_weak_words: bool = False
+    takes_dependence: bool = False
+    is_dateless: bool = False  # Whether the score must not depend on the time.
+    earlier: Mapping[str, Any] | None = None  # The settings of the model that is refitted.
 
     @property
     def is_open(self) -> bool:
@@ -38,17 +46,39 @@ class Roles:
                 f"The target {quote(self.target.name)} cannot have a second role."
             )
         left_out = {self.target.name, *special, *table.find_all(self.drop)}
+        if self.takes_dependence and self.holdout.by_time and self.holdout.by_time not in self.drop:
+            left_out.remove(table.find(self.holdout.by_time))
         return [name for name in table.columns if name not in left_out]
 
 
+def is_dateless(method: str, options: Mapping[str, Any]) -> bool:
+    """A scorecard or a tariff is fitted with time in it, and is then fixed at the last date."""
+    return bool({"scorecard", *(("bins", "exposure") if method == "anova" else ())} & set(options))
+
+
 def queries(
-    table: Table, roles: Roles, schema: Schema, values: Array, y: Array, followed: list[int]
+    table: Table, roles: Roles, schema: Schema, values: Array, y: Array, has_groups: bool
 ) -> Iterator[str]:
-    target, holdout = roles.target, roles.holdout
-    is_classes, name = target.classes is not None, table.find(target.name)
+    target, is_classes = roles.target, roles.target.classes is not None
     yield from suspicions(table, schema, values, target.name, y, is_classes)
-    if holdout.table is None and holdout.column is None:
-        yield from (time_note(schema.columns[j].name) for j in followed[:1])
-        dates = {column.name for column in schema.columns if isinstance(column, DateColumn)}
-        keys = [column for column in table.columns if column not in {name, *dates}]
-        yield from group_notes(table, keys, schema, values, y, is_classes)
+    if roles.holdout.table is not None or roles.holdout.column is not None or has_groups:
+        return
+    if not roles.takes_dependence:
+        names = [name for name in table.columns if name != table.find(target.name)]
+        if time := find_time(schema, values, y, is_classes):
+            yield (
+                f"The target follows {quote(time)}, so later rows may be predicted far worse than "
+                "these figures say. To be judged on the latest rows, pass "
+                f"--by-time {for_shell(time)}."
+            )
+        if key := find_group(table, names, schema, values, y, is_classes):
+            yield (
+                f"Rows with the same {quote(key)} are alike. {_FLATTERED} If new rows will have "
+                f"new ones, pass --by-group {for_shell(key)}."
+            )
+            return
+    if is_clumped(values, y, is_classes):
+        yield (
+            f"The rows come in groups that are nearly alike. {_FLATTERED} "
+            "Add a column that names each group, such as a customer, and pass it to --by-group."
+        )

@@ -20,9 +20,13 @@ class Quality:
     how: str | None = None  # How they were held out, if not at random.
 
     @property
+    def loss(self) -> float:
+        """The model's first measure."""
+        return next(iter(self.model.values()))
+
+    @property
     def loses_to_baseline(self) -> bool:
-        """By the first measure, which is the loss."""
-        return next(iter(self.model.values())) > next(iter(self.baseline.values()))
+        return self.loss > next(iter(self.baseline.values()))
 
 
 @dataclass(frozen=True)
@@ -65,3 +69,4 @@ class Summary:
     makeup: dict[str, Any] | None = None  # See `makeup_of`. Only the default method has one.
     origin: Origin | None = None
     change: Change | None = None
+    backtests: tuple[Quality, ...] = ()  # By a time or a group that the fit found by itself.

@@ -9,8 +9,10 @@ from importlib.metadata import version
 from typing import Any
 
 from representer._compute import device
+from representer._types import Array
 from representer.data import Data
 from representer.learners import Fit, Learner
+from representer.model.backtests import backtested, with_fallback
 from representer.model.baseline import fit_baseline
 from representer.model.calibration import calibrated
 from representer.model.doubts import doubts_of_directions, doubts_of_fit
@@ -35,6 +37,7 @@ from representer.model.roles import Roles
 from representer.model.scoring import Scorer
 from representer.model.stored import Recorder, Totals
 from representer.model.summary import Origin, Summary
+from representer.model.trends import NO_BACKTEST, backtest_of_rules, drift_of, with_trends
 from representer.rows.checkpoint import journalling
 from representer.rows.stores import Store
 from representer.solvers.watch import Deadline
@@ -79,6 +82,12 @@ def trained(
         notes += tuple(sample_notes(job.rows, everything.store.n_rows, n_unlabelled))
         notes += tuple(stored_wild_notes(everything, data.plausible, job.rows.name, goal.name))
 
+    def finish(fitted: Fit, rows: Data, rules: Array = NO_BACKTEST) -> Fit:
+        fitted = with_trends(fitted, data, rows, rules)
+        if learner.carries_trends:
+            fitted = with_lines(fitted, data, rows.values, learner.carries_lines)
+        return balanced(fitted, data, rows, totals)
+
     with (
         nullcontext() if checkpoint is None else journalling(checkpoint, _fingerprint(job, totals))
     ):
@@ -91,11 +100,13 @@ def trained(
             judged = learner.refit(tuned, data.training, deadline)
         bar.step(0.92, "Refitting on every row")
         (final := learner.refit(tuned, everything, deadline)).warn(stacklevel=3)
-        if learner.carries_trends:
-            final = with_lines(final, data, data.everything.values, learner.carries_lines)
-            judged = with_lines(judged, data, data.training.values, learner.carries_lines)
-        final = balanced(final, data, everything, totals)
-    judged = balanced(judged, data, data.training, totals) if holdout.table is None else final
+        backtests = list(backtested(learner, tuned, data, finish, deadline))
+        inner, outer = _backtests_of_rules(tuned, judged, data)
+        rules = inner + outer + sum(each.rules for each in backtests)
+        drift = drift_of(final, data, everything, rules)
+        final = with_fallback(finish(final, everything, rules), everything, data, backtests)
+    judged = finish(judged, data.training, inner) if holdout.table is None else final
+    judged = with_fallback(judged, data.training, data, backtests)
     quality = quality_of(judged, baseline, data, holdout)
     if deadline.reached and learner.weighs_columns and quality.loses_to_baseline:
         linear = Fit(baseline.function(), baseline.family, {"effort": final.settings["effort"]})
@@ -116,12 +127,13 @@ def trained(
         n_rows=int(totals.counts[0]) if everything.store else data.n_rows,
         n_rows_without_target=n_unlabelled,
         seed=learner.seed,
-        settings=final.settings | settings,
+        settings=final.settings | settings | data.dependence.settings(data.schema),
         path={key: column for key, column in tuned.path.items() if key != "support"},
         quality=quality,
         timed_out=deadline.reached,
         notes=notes,
         origin=Origin(version("representer"), job.options, hashed),
+        backtests=tuple(each.quality for each in backtests),
     )
     scorer = scorer_of(final, data)
     model = Model(
@@ -134,13 +146,21 @@ def trained(
         summary,
         at_base_rate(job.roles.controls, totals.weights),
         table_columns=tuple(column for column in job.rows.columns if column != goal.name),
-        intervals=calibrated(scorer_of(judged, data), data, scorer.used),
+        intervals=calibrated(scorer_of(judged, data), data, scorer.used, drift, backtests),
         recipe=final.recipe,
     )
     if learner.weighs_columns:
         makeup = makeup_of(Scorer.of(model), data.everything.values)
         model = replace(model, summary=replace(summary, makeup=makeup))
-    return with_reference(model, baseline, data.everything, totals, data.followed)
+    return with_reference(model, baseline, data.everything, totals, data.dependence.time)
+
+
+def _backtests_of_rules(tuned: Fit, judged: Fit, data: Prepared) -> tuple[Array, Array]:
+    """On the validation rows and on the test rows, if those are the latest."""
+    if not (data.dependence.is_told and data.tuning.validation):
+        return NO_BACKTEST, NO_BACKTEST
+    inner = backtest_of_rules(tuned, data, data.tuning, data.tuning.validation)
+    return inner, backtest_of_rules(judged, data, data.training, data.judging)
 
 
 def _every_row(job: Job) -> tuple[Data, Totals]:

@@ -47,6 +47,11 @@ SETTLED, NEWTON_STEPS = 0.5, 10
 # The squared score of a jump. Noise passes it at one of 64 knots in about one curve in thirty.
 JUMP_SURPRISE = 12.0
 
+# Time has this many knots, or one at each of up to as many times. A level's own path has fewer.
+TIME_KNOTS, PATH_KNOTS = 150, 8
+# A category's levels have paths if they have this many rows on average.
+ROWS_PER_PATH = 4
+
 # Learning the kernel.
 
 # What a step of Adam adds to a logarithm. It falls to zero over the second half. Tuned.

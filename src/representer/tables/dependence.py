@@ -1,27 +1,33 @@
-"""Signs that rows are not independent draws, so that a random holdout would flatter a model."""
+"""Signs that rows are not independent draws: a time that matters, or rows that come in groups."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from representer._types import Array
-from representer.tables.arrow import TEXT
 from representer.tables.columns import DateColumn, NumberColumn
 from representer.tables.schema import Schema
 from representer.tables.suspicions import FEWEST_ROWS, ID_NAME, is_id, neighbours_explain
-from representer.tables.table import Table, for_shell, quote
+from representer.tables.table import Table
 
-# A target follows time if each row's neighbour in time explains this share of it.
+# A number is a time if it has such a name, or if it counts the rows. A birthday is none.
+_TIME_NAME = re.compile(r"(?i)((fiscal|calendar)[\W_]?)?(year|yr|period|time|trend|step|wave)")
+_BIRTH_NAME = re.compile(r"(?i)birth|born|(^|[\W_])dob$")
+# A target follows a counter if each row's neighbour explains this share of it.
 _FOLLOWS = 0.2
-# A key has at least this many values, each in this many rows on average,
+# It follows any other time, or a key, if chance would make it differ so much this seldom,
+_CHANCE = 1e-3
+# between the key's values or between this many periods.
+_PERIODS = 12
+# A key has at least this many values, each in this many rows on average.
 _FEWEST_GROUPS, _ROWS_PER_GROUP = 20, 2
-# and a row's fellows explain this share of most columns,
-_ALIKE = 0.9
-# and this share of the target.
-_ALIKE_IN_TARGET = 0.4
-# The columns that are tried as keys, and those in which rows are compared.
-_MOST_KEYS, _MOST_COMPARED = 20, 30
+# A key that is not named like one must fix this many other columns, or half of them.
+_FIXED_COLUMNS = 2
+# A column is fixed if this share of the changes that chance would give it in a group are absent.
+_FIXED = 0.98
+# The columns that are tried as keys, those in which rows are compared, and the rows that are read.
+_MOST_KEYS, _MOST_COMPARED, _MOST_ROWS = 30, 30, 200_000
 # With no key, this many rows are probed for their nearest among this many,
 _PROBES, _AMONG = 100, 20_000
 # in at least this many columns that have this many values each.
@@ -29,73 +35,97 @@ _FEWEST_FINE, _FINE_VALUES = 3, 50
 # They are in a clump if, within this many neighbours, the distance jumps this many times.
 _NEIGHBOURS, _JUMP = 40, 4.0
 
-_REMEDY = "Held-out rows then have twins among the fitted ones, so the figures flatter the model."
 
-
-def followed_columns(schema: Schema, values: Array, y: Array, is_classes: bool) -> list[int]:
-    """The dates and counters with which the target drifts."""
+def find_time(schema: Schema, values: Array, y: Array, is_classes: bool) -> str | None:
+    """The date, or failing that the number, along which the target moves most surely."""
     found = []
-    for place, (column, x) in enumerate(zip(schema.columns, values.T, strict=True)):
-        is_counter = isinstance(column, NumberColumn) and is_id(column.name, x)
-        if (isinstance(column, DateColumn) or is_counter) and neighbours_explain(
-            x, y, is_classes
-        ) > _FOLLOWS + 2 / np.sqrt(len(y)):
-            found.append(place)
-    return found
+    for column, x in zip(schema.columns, values[:_MOST_ROWS].T, strict=True):
+        is_date, is_number = isinstance(column, DateColumn), isinstance(column, NumberColumn)
+        if not (is_date or is_number) or _BIRTH_NAME.search(column.name):
+            continue
+        times, own = x[known := ~np.isnan(x)], y[:_MOST_ROWS][known]
+        if len(times) < FEWEST_ROWS or not (
+            is_date
+            or (_TIME_NAME.fullmatch(column.name) and not (times % 1).any())
+            or (is_id(column.name, times) and _follows(times, own, is_classes))
+        ):
+            continue
+        ends = np.unique(np.quantile(times, np.arange(1, _PERIODS) / _PERIODS))
+        if (chance := _chance(np.searchsorted(ends, times), own, is_classes)) < _CHANCE:
+            found.append((not is_date, chance, column.name))
+    return min(found)[-1] if found else None
 
 
-def time_note(name: str) -> str:
-    return (
-        f"The target follows {quote(name)}, so later rows may be predicted far worse than these "
-        f"figures say. To be judged on the latest rows, pass --by-time {for_shell(name)}."
-    )
-
-
-def group_notes(
-    table: Table, keys: Sequence[str], schema: Schema, values: Array, y: Array, is_classes: bool
-) -> Iterator[str]:
-    """`keys` are the table's columns that might name a group, used by the model or not."""
-    if len(y) < 2 * FEWEST_ROWS:
-        return
-    compared = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))[:_MOST_COMPARED]
-    for key in sorted(filter(lambda key: _may_be_key(table, key), keys), key=_unlike_an_id)[
+def find_group(
+    table: Table, names: Sequence[str], schema: Schema, values: Array, y: Array, is_classes: bool
+) -> str | None:
+    """Of these columns, used by the model or not, one whose rows share a part of the target, and
+    which is named like a key or fixes other columns.
+    """
+    values, y, found = values[:_MOST_ROWS], y[:_MOST_ROWS], []
+    is_own = [column.name == column.source for column in schema.columns]
+    varied = np.flatnonzero(is_own & (np.fmax.reduce(values) > np.fmin.reduce(values)))
+    dates = {column.name for column in schema.columns if isinstance(column, DateColumn)}
+    categories = {c.name for c, count in zip(schema.columns, schema.n_levels, strict=True) if count}
+    for name in sorted(set(names) - dates, key=lambda name: (not _is_key_name(name), name))[
         :_MOST_KEYS
     ]:
-        spellings, groups = table.spellings(key)
-        others = [j for j in compared if schema.columns[j].source != key]
-        if not _FEWEST_GROUPS <= len(spellings) <= len(y) / _ROWS_PER_GROUP or not others:
+        spellings, groups = table.spellings(name)
+        if not _FEWEST_GROUPS <= len(spellings) <= table.n_rows / _ROWS_PER_GROUP:
             continue
-        if neighbours_explain(1.0 * groups, y, is_classes, only_ties=True) < _ALIKE_IN_TARGET:
-            continue
-        alike = (
-            neighbours_explain(
-                1.0 * groups, np.nan_to_num(values[:, j]), schema.n_levels[j] > 0, True
-            )
-            for j in others
+        others = [j for j in varied if schema.columns[j].source != name][:_MOST_COMPARED]
+        n_fixed = _count_fixed(groups := groups[:_MOST_ROWS], values[:, others])
+        is_key = _is_key_name(name) or n_fixed >= max(1, min(_FIXED_COLUMNS, len(others) / 2))
+        if is_key and others and _chance(groups, y, is_classes) < _CHANCE:
+            found.append((-n_fixed, not _is_key_name(name), name not in categories, name))
+    return min(found)[-1] if found else None
+
+
+def _is_key_name(name: str) -> bool:
+    return bool(ID_NAME.search(name)) or name.lower() in ("customer", "client", "patient", "group")
+
+
+def _follows(x: Array, y: Array, is_classes: bool) -> bool:
+    return bool(neighbours_explain(x, y, is_classes) > _FOLLOWS + 2 / np.sqrt(len(y)))
+
+
+def _count_fixed(groups: Array, values: Array) -> int:
+    """How many of these columns hardly ever change within a group."""
+    shuffled = np.random.default_rng(0).permutation(len(groups))
+    order = shuffled[np.argsort(groups[shuffled], kind="stable")]
+    is_within, cells = np.diff(groups[order]) == 0, np.nan_to_num(values, nan=np.inf)
+    within = (cells[order[1:]] != cells[order[:-1]])[is_within].sum(axis=0)
+    expected = (cells[shuffled[1:]] != cells[shuffled[:-1]]).mean(axis=0) * is_within.sum()
+    return int(np.sum((within < (1 - _FIXED) * expected) & (expected > _FEWEST_GROUPS)))
+
+
+def _chance(groups: Array, y: Array, is_classes: bool) -> float:
+    """The p-value of an analysis of variance, of the target's ranks or of its commonest classes."""
+    from scipy.special import fdtrc
+
+    levels, index, counts = np.unique(y, return_inverse=True, return_counts=True)
+    if is_classes:
+        outcomes = 1.0 * (y == levels[np.argsort(-counts, kind="stable")[:3], None])
+    else:
+        outcomes = (np.cumsum(counts) - counts / 2)[None, index]
+    groups = np.unique(groups, return_inverse=True)[1]
+    sizes, chances = np.bincount(groups), [1.0]
+    for own in outcomes - outcomes.mean(axis=1, keepdims=True):
+        between, dof = (
+            np.sum(np.bincount(groups, own) ** 2 / sizes),
+            (len(sizes) - 1, len(y) - len(sizes)),
         )
-        if np.mean([share > _ALIKE for share in alike]) > 0.5:
-            yield (
-                f"Rows with the same {quote(key)} are nearly alike. {_REMEDY} "
-                f"If new rows will have new ones, pass --by-group {for_shell(key)}."
-            )
-            return
-    if _is_clumped(values[:_AMONG, compared], y[:_AMONG], is_classes):
-        yield (
-            f"The rows come in groups that are nearly alike. {_REMEDY} "
-            "Add a column that names each group, such as a customer, and pass it to --by-group."
-        )
+        if min(dof) > 0 and own.any():
+            ratio = between / dof[0] / max(own @ own - between, 1e-9) * dof[1]
+            chances.append(len(outcomes) * float(fdtrc(*dof, ratio)))
+    return min(chances)
 
 
-def _may_be_key(table: Table, name: str) -> bool:
-    kind = table.data.column(name).type
-    return bool(kind == TEXT or pa.types.is_integer(kind) or ID_NAME.search(name))
-
-
-def _unlike_an_id(name: str) -> tuple[bool, str]:
-    return not (ID_NAME.search(name) or name.lower() in ("customer", "client", "group")), name
-
-
-def _is_clumped(values: Array, y: Array, is_classes: bool) -> bool:
+def is_clumped(values: Array, y: Array, is_classes: bool) -> bool:
+    """Whether most rows have near twins, with like targets, which no column names."""
+    if len(y) < 2 * FEWEST_ROWS:
+        return False
+    values, y = values[:_AMONG, :_MOST_COMPARED], y[:_AMONG]
     fine = [x for x in values.T if len(np.unique(x[~np.isnan(x)])) > _FINE_VALUES]
     if len(fine) < _FEWEST_FINE:
         return False
@@ -112,4 +142,4 @@ def _is_clumped(values: Array, y: Array, is_classes: bool) -> bool:
         return False
     twins = np.column_stack([y[probes], y[nearest[:, 0]]]).ravel()
     pairs = np.repeat(np.arange(float(_PROBES)), 2)
-    return neighbours_explain(pairs, twins, is_classes, only_ties=True) > _ALIKE_IN_TARGET
+    return neighbours_explain(pairs, twins, is_classes, only_ties=True) > 2 * _FOLLOWS

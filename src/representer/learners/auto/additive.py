@@ -1,10 +1,13 @@
 """The first two stages: lines with one variance, then curves, jumps and a variance each."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from representer._compute.threads import parallel_map
 from representer._types import Array
-from representer.data import Data
+from representer.data import Data, Encoding
 from representer.rows import MemoryRows, Rows
 from representer.solvers import settings
 from representer.solvers.additive.design import Design, Effect
@@ -25,9 +28,18 @@ def additive_stages(
         design_of(data, used),
         constant_of(data, MemoryRows(data.batch(of_values=True))),
     )
-    linear = learn_variances(constant.on(design.only(LINEAR_SHAPES)), deadline, np.inf)
+    constant = replace(constant, clusters=data.clusters)
+    linear = learn_variances(constant.on(linear_part(design, data.encoding)), deadline, np.inf)
     additive = learn_variances(linear.state.on(design), deadline)
     return linear, with_jumps(additive, deadline, settings.POOLING)
+
+
+def linear_part(design: Design, encoding: Encoding) -> Design:
+    """Time keeps its whole curve, as a line through it would misplace the latest level."""
+    time = None if encoding.time is None else (encoding.place(encoding.time),)
+    shapes = {1: LINEAR_SHAPES, 2: ()}
+    effects = (e if e.columns == time else e.only(shapes[len(e.axes)]) for e in design.effects)
+    return replace(design, effects=tuple(effects))
 
 
 def constant_of(data: Data, rows: Rows) -> AdditiveState:
@@ -37,7 +49,23 @@ def constant_of(data: Data, rows: Rows) -> AdditiveState:
 def design_of(data: Data, used: Array | None = None) -> Design:
     """A main effect for each column, or for each that the mask `used` marks."""
     margins = [m for m in margins_of(data) if used is None or used[m.axis.column]]
-    return Design.of(parallel_map(Effect.of, margins))
+    return Design.of([*parallel_map(Effect.of, margins), *_paths(data, margins)])
+
+
+def _paths(data: Data, margins: Sequence[Margin]) -> list[Effect]:
+    """How each category's levels move in time. A cycle's levels, such as weekdays, may too."""
+    encoding = data.encoding
+    if encoding.time is None or encoding.is_dateless:
+        return []
+    if (place := encoding.place(encoding.time)) not in (each.axis.column for each in margins):
+        return []
+    X, knots = encoding.ordered(data.values), settings.PATH_KNOTS
+    time = Margin.of(X, data.weight, place, False, knots, knots)
+    return [
+        Effect.paths(each, time)
+        for each in margins
+        if "levels" in each.roots and settings.ROWS_PER_PATH * each.axis.size <= len(X)
+    ]
 
 
 def margins_of(data: Data) -> list[Margin]:
@@ -50,6 +78,8 @@ def margins_of(data: Data) -> list[Margin]:
 
     def of(j: int) -> Margin:
         counts = (2, 2) if j in elements else (knots, len(X) if j in categories else 2 * knots)
+        if encoding.column(j) == encoding.time:
+            return Margin.of(X, data.weight, j, False, settings.TIME_KNOTS, settings.TIME_KNOTS)
         return Margin.of(X, data.weight, j, j in categories, *counts)
 
     return [margin for margin in parallel_map(of, range(X.shape[1])) if margin.varies]

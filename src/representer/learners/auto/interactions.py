@@ -4,24 +4,28 @@ One looks for a pair of columns that act together. The other asks whether near r
 residuals, which finds what many columns do at once. Both favour the columns with large effects.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from representer._types import Array
+from representer.data import Encoding
 from representer.solvers import settings
 from representer.solvers.additive.margins import Margin
 from representer.solvers.additive.screening import Screen
 from representer.solvers.additive.state import AdditiveState
 
 
-def interacting(state: AdditiveState, words: Collection[int]) -> dict[Margin, float]:
+def interacting(state: AdditiveState, encoding: Encoding) -> dict[Margin, float]:
     """The columns that a kernel may read, and the relevance of each: the size of its main effect
-    beside the others', with a floor. Of a text's `words`, only the most relevant are among them.
+    beside the others', with a floor. Of a text's words, only the most relevant are among them.
     """
-    margins, sizes = [effect.margins[0] for effect in state.design.effects], []
-    for margin, own in zip(margins, state.design.slots, strict=True):
-        sizes.append(np.sum(margin.mass @ (state.table[own] - margin.mass @ state.table[own]) ** 2))
+    margins, sizes, words = [], [], set(map(encoding.place, encoding.words))
+    for effect, own in zip(state.design.effects, state.design.slots, strict=True):
+        (margin, *others), table = effect.margins, state.table[own]
+        if not others and encoding.column(margin.axis.column) != encoding.time:
+            margins.append(margin)
+            sizes.append(np.sum(margin.mass @ (table - margin.mass @ table) ** 2))
     if not margins:
         return {}
     ranked = (k for k in np.argsort(sizes, kind="stable")[::-1] if margins[k].axis.column in words)

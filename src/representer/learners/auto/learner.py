@@ -21,6 +21,7 @@ from representer.learners.base import Fit, Learner
 from representer.recipe import Recipe, Stage
 from representer.solvers import settings
 from representer.solvers.additive.state import AdditiveState
+from representer.solvers.settings import Effort
 from representer.solvers.watch import Deadline
 
 
@@ -32,12 +33,11 @@ class Chosen:
     encoding: Encoding
     earlier: Mapping[Stage, AdditiveState]
     n_rows: int  # That chose its points.
+    ids: Array  # Those rows.
     used: Array | None = None
 
     def refit_on(self, data: Data, seed: int, deadline: Deadline, is_last: bool) -> Refit:
-        """Under the link, and in the units, that it was tuned in."""
-        own = {name: getattr(self.encoding, name) for name in ("family", "units", "fitted_loss")}
-        return Refit(data.encoded(**own), seed, deadline, self.earlier, is_last, self.used)
+        return Refit(_under(self.encoding, data), seed, deadline, self.earlier, is_last, self.used)
 
     def as_fit(self, **fields: Any) -> Fit:
         function = self.encoding.restored(weighted_sum(self.parts))
@@ -57,13 +57,13 @@ class Staged(Learner):
     weighs_columns = True
     chooses_link = True
     takes_calendar = True
+    takes_dependence = True
     carries_lines = True
 
     def fit(self, data: Data, deadline: Deadline) -> Fit:
         _limits.POINTS.check(self.max_points or 0, "max_points")
-        rows, effort = data.sample(settings.SEARCHED_ROWS), settings.EFFORTS[self.effort]
-        links = [with_bounds(rows), *(with_log_link(rows) if self.tries_log_link else ())]
-        searching = deadline.part(0.7)
+        rows, searching = data.sample(settings.SEARCHED_ROWS), deadline.part(0.7)
+        links, effort = self._candidates(rows)
         validators = [Validator.of(each, self.seed, searching) for each in links]
         stages = better_link([Stages(each, effort, self.max_points) for each in validators])
 
@@ -71,7 +71,9 @@ class Staged(Learner):
             stages.validator.training,
             {k: fit.state for k, fit in stages.fits.items()},
         )
-        chosen = Chosen(stages.model.parts, training.encoding, earlier, training.n_rows)
+        chosen = Chosen(
+            stages.model.parts, training.encoding, earlier, training.n_rows, training.ids
+        )
         if (
             training is not rows
             and stages.validator.held is not rows.validation
@@ -90,12 +92,16 @@ class Staged(Learner):
     def refit(self, tuned: Fit, data: Data, deadline: Deadline) -> Fit:
         """A refit that time cuts short is not used."""
         chosen: Chosen = tuned.chosen
-        if (data.n_rows == chosen.n_rows and not data.store) or deadline.passed():
+        is_same = data.n_rows == chosen.n_rows and np.array_equal(data.ids, chosen.ids)
+        if (is_same and not data.store) or deadline.passed():
             return tuned
         refit = chosen.refit_on(data, self.seed, part := deadline.part(0.9), is_last=True)
         parts = list(map(refit.of, chosen.parts, self._sizes(chosen, data)))
         fit = replace(chosen, parts=parts).as_fit(settings=tuned.settings, path=tuned.path)
         return tuned if part.reached else fit
+
+    def for_new_groups(self, tuned: Fit) -> Learner:
+        return Unkernelled(seed=self.seed, like=tuned.chosen.encoding)
 
     def again(self, old: Fit) -> Learner:
         if not isinstance(old.recipe, Recipe):
@@ -105,6 +111,11 @@ class Staged(Learner):
             )
         return Renewed(seed=self.seed, old=old, recipe=old.recipe)
 
+    def _candidates(self, rows: Data) -> tuple[list[Data], Effort]:
+        """The rows under each link that is to be tried, and the effort for each."""
+        logged = with_log_link(rows) if self.tries_log_link else []
+        return [with_bounds(rows), *logged], settings.EFFORTS[self.effort]
+
     def _sizes(self, chosen: Chosen, data: Data) -> list[int | None]:
         """More rows support more points: as the root of their number, up to twice as many."""
         effort, sizes = (
@@ -112,8 +123,18 @@ class Staged(Learner):
             np.array([each.n_points for each in chosen.parts]),
         )
         most = self.max_points or max(sizes.sum(), effort.kernels * effort.most_points)
-        times = min(np.sqrt(data.n_rows / chosen.n_rows), 2, most / max(sizes.sum(), 1))
+        times = min(np.sqrt(max(data.n_rows / chosen.n_rows, 1)), 2, most / max(sizes.sum(), 1))
         return [min(int(times * size), data.size) for size in sizes.tolist()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unkernelled(Staged):
+    """The first two stages alone, under the link of another fit."""
+
+    like: Encoding
+
+    def _candidates(self, rows: Data) -> tuple[list[Data], Effort]:
+        return [_under(self.like, rows)], replace(settings.EFFORTS[self.effort], kernels=0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +148,8 @@ class Renewed(Staged):
         rows = with_bounds(data.sample(settings.SEARCHED_ROWS))
         function = rows.encoding.in_solver_order(self.old.function)
         used, expansions = function.columns_used(rows.values.shape[1]), iter(function.expansions())
+        if rows.encoding.time is not None:  # It may have begun to matter.
+            used[rows.encoding.place(rows.encoding.time)] = True
         linear, additive = (fit.state for fit in additive_stages(rows, deadline, used))
         blank, parts = Terms((), 0 * linear.theta[0]), []
         for part in self.recipe.parts:
@@ -135,7 +158,12 @@ class Renewed(Staged):
                 f = replace(f, coef=zeros[1:], intercept=zeros[0])
             parts.append(FittedPart(part, blank, f))
         chosen = Chosen(
-            parts, rows.encoding, {"linear": linear, "additive": additive}, rows.n_rows, used
+            parts,
+            rows.encoding,
+            {"linear": linear, "additive": additive},
+            rows.n_rows,
+            rows.ids,
+            used,
         )
         refit = chosen.refit_on(rows, self.seed, deadline, is_last=False)
         chosen = replace(chosen, parts=list(map(refit.of, parts)), n_rows=0)
@@ -143,6 +171,11 @@ class Renewed(Staged):
 
     def _sizes(self, chosen: Chosen, data: Data) -> list[int | None]:
         return [None] * len(chosen.parts)
+
+
+def _under(encoding: Encoding, data: Data) -> Data:
+    """With that encoding's link and units."""
+    return data.encoded(**{k: getattr(encoding, k) for k in ("family", "units", "fitted_loss")})
 
 
 def _settings(parts: Sequence[FittedPart]) -> dict[str, Any]:

@@ -9,13 +9,14 @@ from representer._lazy import cached_property
 from representer._types import Array
 from representer.data import Data
 from representer.learners.auto import import_points, inducing_points
-from representer.learners.auto.additive import LINEAR_SHAPES, constant_of, design_of
+from representer.learners.auto.additive import constant_of, design_of, linear_part
 from representer.learners.auto.parts import FittedPart
 from representer.recipe import Stage
 from representer.solvers import settings
 from representer.solvers.additive.design import Design, Effect
 from representer.solvers.additive.evidence import find_mode
 from representer.solvers.additive.jumps import design_with_jumps
+from representer.solvers.additive.margins import Margin
 from representer.solvers.additive.state import AdditiveState
 from representer.solvers.greedy.lbfgs import converge, final_tol
 from representer.solvers.greedy.path import STAGE_TOL
@@ -83,7 +84,7 @@ class Refit:
         known, variances = {each.columns: each for each in old.design.effects}, old.named_variances
         design = Design.of([_keeping(known.get(new.columns), new) for new in self._design.effects])
         if stage == "linear":
-            design = design.only(LINEAR_SHAPES)
+            design = linear_part(design, self.data.encoding)
         else:
             X = self.data.encoding.ordered(self.data.values)
             design = design_with_jumps(design, variances, X, self.data.weight)
@@ -103,11 +104,11 @@ class Refit:
 def _keeping(old: Effect | None, new: Effect) -> Effect:
     """An old term that reaches as far as the new one stays, with its weights as a warm start."""
 
-    def reach(effect: Effect) -> list[float]:
-        (margin,), marks = effect.margins, effect.axes[0].marks.tolist()
+    def reach(margin: Margin) -> list[float]:
+        marks = margin.axis.marks.tolist()
         return [
             margin.mass[-1] > 0,
             *(marks if "levels" in margin.roots else marks[:1] + marks[-1:]),
         ]
 
-    return old if old and reach(old) == reach(new) else new
+    return old if old and [*map(reach, old.margins)] == [*map(reach, new.margins)] else new

@@ -80,7 +80,7 @@ class Stages:
     def _is_worth_a_kernel(self) -> bool:
         """Three tests, the cheapest first. An effort of several kernels learns them in any case."""
         additive = self.fits["additive"].state
-        if len(self._columns) < 2 or self.validator.deadline.passed():
+        if not self.effort.kernels or len(self._columns) < 2 or self.validator.deadline.passed():
             return False
         if self.effort.kernels > 1 or has_interactions(additive, self._columns):
             return True
@@ -90,8 +90,7 @@ class Stages:
 
     @cached_property
     def _columns(self) -> dict[Margin, float]:
-        encoding = self.validator.training.encoding
-        return interacting(self.fits["additive"].state, set(map(encoding.place, encoding.words)))
+        return interacting(self.fits["additive"].state, self.validator.training.encoding)
 
     def _import_path(self, turn: int, limit: int) -> list[Candidate]:
         path: list[Candidate] = []
@@ -132,6 +131,8 @@ class Stages:
         """Those so far, and those to come. Leaving out a row cannot undo how it moved points."""
         n_rows, validator = self.validator.training.size, self.validator
         if not (self.effort.moves_points and validator.held and n_rows >= settings.MANY_ROWS):
+            return [], iter(())
+        if validator.training.encoding.time is not None:  # They would read the time too.
             return [], iter(())
         affordable = min(n_rows // settings.ROWS_PER_INDUCING, settings.MOST_INDUCING)
         return [], inducing_path(validator, min(self.max_points or affordable, n_rows))

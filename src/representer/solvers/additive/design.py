@@ -47,6 +47,14 @@ class Effect:
         factors = {shape: [margin.like(shape) for margin in margins] for shape in _JOINT_SHAPES}
         return cls(margins, {shape: reduce(np.kron, own) for shape, own in factors.items()})
 
+    @classmethod
+    def paths(cls, category: Margin, time: Margin) -> Self:
+        """A line and a random walk in time for each level. Their roots are sparse."""
+        levels = sparse.diags_array(category.roots["levels"])
+        shapes = (shape for shape in ("linear", "steps") if shape in time.roots)
+        roots = {shape: sparse.kron(levels, time.roots[shape], "csc") for shape in shapes}
+        return cls((category, time), dict(roots.items()))
+
     def only(self, shapes: Collection[Shape]) -> Self:
         return replace(self, roots={s: root for s, root in self.roots.items() if s in shapes})
 
@@ -201,6 +209,11 @@ class Design:
         values, slots, counts = [np.ones(1)], [np.zeros(1, np.intp)], [np.ones(1, np.intp)]
         for root, own in self._roots():
             places = np.arange(own.start, own.stop)
+            if sparse.issparse(root):
+                values.append(root.data)
+                slots.append(places[root.indices])
+                counts.append(np.diff(root.indptr))
+                continue
             values.append(root.T.ravel())
             slots.append(places if root.ndim == 1 else np.tile(places, root.shape[1]))
             counts.append(np.full(root.shape[-1], 1 if root.ndim == 1 else len(root)))
@@ -231,6 +244,6 @@ class Design:
             terms.append(Term(axes, values, 0 * values))
         return Terms(tuple(terms), level)
 
-    def _roots(self) -> Iterator[tuple[Array, slice]]:
+    def _roots(self) -> Iterator[tuple[Any, slice]]:
         for effect, own in zip(self.effects, self.slots, strict=True):
             yield from ((root, own) for root in effect.roots.values())

@@ -14,6 +14,7 @@ import numpy as np
 
 from representer._types import Array
 from representer.solvers import settings
+from representer.solvers.additive.clusters import Clustering
 from representer.solvers.additive.posterior import Hessian, Marginals, Posterior
 from representer.solvers.additive.state import AdditiveState
 from representer.solvers.greedy.lbfgs import descend
@@ -36,13 +37,15 @@ def learn_variances(
     `pooling` is ν. If it is infinite, the components of each shape have one variance. With
     none, only the dispersion is learnt.
     """
+    clustering = None if state.clusters is None else Clustering.of(state, state.clusters)
     for _ in range(settings.NEWTON_STEPS):
         state, posterior = laplace(state)
         if deadline.passed():
             return AdditiveFit(state, posterior)
         start, gain = state, 0.0
+        effects = clustering.design_effects(state) if clustering else 1.0
         for _ in range(3):  # More are wasted while the quadratic still moves.
-            state, more = _updated(start, state, posterior, pooling)
+            state, more = _updated(start, state, posterior, pooling, effects)
             posterior, gain = Posterior(posterior.hessian, state.ridge), gain + more
         slight = settings.SETTLED * (1 + state.objective / state.dispersion / 1000)
         state = _descended(state, posterior, slight / 10, deadline)
@@ -93,7 +96,11 @@ def _descended(
 
 
 def _updated(
-    start: AdditiveState, state: AdditiveState, posterior: Posterior, pooling: float | None
+    start: AdditiveState,
+    state: AdditiveState,
+    posterior: Posterior,
+    pooling: float | None,
+    design_effects: Array | float,
 ) -> tuple[AdditiveState, float]:
     """With new variances, on the quadratic at `start`. Also about how much evidence that adds."""
     marginals, n_functions = posterior.hessian.marginals, state.loss.n_functions
@@ -115,7 +122,7 @@ def _updated(
     owners, variances = state.design.owners, state.variances
     seen, freedom = (
         np.bincount(owners, a.sum(axis=1), len(variances))
-        for a in (squares, dof / marginals.overlap)
+        for a in (squares / design_effects, dof / marginals.overlap)
     )
     if pooling is not None:
         wanted = typical = _typical(state, seen, freedom)

@@ -32,6 +32,7 @@ class AdditiveState:
     variances: Array  # Of each component, or NaN until it has been given one.
     dispersion: float  # The likelihood is exp(−w·L / dispersion).
     theta: Array  # (features, functions).
+    clusters: Array | None = None  # Of the rows whose evidence sets the variances.
 
     dtype = np.float64
 

@@ -56,6 +56,7 @@ class AnovaOptions:
     directions: Mapping[int, int] = field(default_factory=dict)
     kept: Sequence[Key] = ()  # The terms that must stay.
     axes: Mapping[int, Axis] = field(default_factory=dict)  # Bins, in place of knots.
+    solitary: int | None = None  # A column that is in no joint term.
 
 
 def solve_anova(
@@ -133,7 +134,7 @@ def _selected(constant: AdditiveState, columns: _Columns, deadline: Deadline) ->
     fit = learnt(constant, list(dict.fromkeys([*((j,) for j in used), *options.kept])))
 
     # A joint term could undo a main effect's direction, so constrained columns have none.
-    free = [j for j in used if j not in options.directions]
+    free = [j for j in used if j not in options.directions and j != options.solitary]
     for order in range(2, min(options.order, len(free)) + 1):
         tried = set(options.kept)
         for _ in range(_ROUNDS):

@@ -1,0 +1,80 @@
+"""What a later time or a new group adds to the width of an interval."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from representer._types import Array
+from representer.data import Data
+from representer.functions.axes import Axis, CategoryAxis, NumberAxis
+from representer.functions.terms import Term, Terms
+from representer.model.backtests import Outcome
+from representer.model.dependence import Dependence
+from representer.model.finishing import scorer_of
+from representer.model.preparing import Prepared
+from representer.model.scoring import Scorer
+
+# Intervals widen up to these horizons, as shares of the training rows' span.
+_HORIZONS = np.array([0, 0.002, 0.01, 0.03, 0.1, 0.2, 0.4, 1, 3])
+
+
+def recentred(errors: Array, n_held: int, dependence: Dependence) -> Array:
+    """The first rows' errors. Their few periods or groups share one whose sign is chance.
+
+    Groups make up for it in their spread, which the fitted ones show as well as the held.
+    """
+    centred = errors[:n_held] - errors[:n_held].mean()
+    if dependence.group is None:
+        return centred
+    squares = max(np.mean(errors[:n_held] ** 2), np.mean(errors**2))
+    return np.asarray(centred * np.sqrt(squares / (centred.var() + 1e-300)))
+
+
+def widened(
+    spread: Terms,
+    errors: Array,
+    scorer: Scorer,
+    data: Prepared,
+    drift: float,
+    backtests: Sequence[Outcome],
+) -> Terms:
+    """The log of the spread of these errors, with tables for the time and the group.
+
+    The variance at a horizon is that of a random walk with this `drift`, or what the backtest
+    showed if that is more. Half of the latter is taken to come at once, and half to grow.
+    """
+    noise, dependence = float(np.mean(errors**2)) + 1e-300, data.dependence
+    tests = {
+        bool(o.test.holdout.by_time): (*o.test[1:], scorer_of(o.fitted, data)) for o in backtests
+    }
+    tests |= {True: (data.training, data.judging, scorer)} if dependence.is_told else {}
+    if (j := dependence.time) is not None and not data.everything.encoding.is_dateless:
+        end = np.nanmax(times := data.everything.values[:, j])
+        ahead = (end - np.nanmin(times)) * _HORIZONS
+        fitted, held, model = tests.get(True, (None, data.judging, scorer))
+        squares, by_score = _squares(model, held)
+        added = drift * by_score / noise * ahead
+        if fitted:
+            reach = np.nanmean(held.values[:, j]) - np.nanmax(fitted.values[:, j])
+            added = np.fmax(added, (squares / noise - 1) * (ahead > 0) * (1 + ahead / reach) / 2)
+        if (np.diff(end + ahead) > 0).all():
+            spread = _with_variance(spread, NumberAxis(j, end + ahead), np.append(added, 0))
+    if (j := dependence.known_groups) is not None and False in tests:
+        codes, (_, held, model) = np.arange(float(data.schema.n_levels[j])), tests[False]
+        added = max(_squares(model, held)[0] / noise - 1, 0) * np.array([0, 1, 1])
+        spread = _with_variance(spread, CategoryAxis(j, codes, np.zeros(len(codes), int)), added)
+    return spread
+
+
+def _squares(scorer: Scorer, rows: Data) -> tuple[float, float]:
+    """The mean squared error in the spread's units, and what a unit of the score's would add."""
+    family, mean = scorer.family, scorer.estimates(rows.values, rows.offset)
+    unit = np.maximum(mean, 1e-100) ** family.spread_exponent
+    parts = rows.target - mean, mean**family.has_factors
+    squares, by_score = (float(np.mean((part / unit) ** 2)) for part in parts)
+    return squares, by_score
+
+
+def _with_variance(spread: Terms, axis: Axis, shares: Array) -> Terms:
+    logs = np.log1p(np.column_stack([shares, shares])) / 2
+    return spread.plus(Term((axis,), logs, 0 * logs))

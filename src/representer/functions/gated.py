@@ -1,4 +1,4 @@
-"""One function for the rows of known groups, and another for those of new ones."""
+"""One function for rows like the training rows, and another for later rows or new groups."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,20 +17,26 @@ from representer.splits.base import Split, Typical
 
 @dataclass(frozen=True, eq=False)
 class Gated(Function):
-    """`new`, which has no points, scores the rows whose level of `column` is new or missing."""
+    """`new` has no points. It scores the rows whose `column` is past the `end` or, with no end,
+    has a level that is new or missing.
+    """
 
     column: int
     known: Function
     new: Function
+    end: float | None = None
 
     def __call__(self, X: Matrix) -> Array:
         return self.at(X, X)
 
     def at(self, values: Array, features: Array) -> Array:
-        scores, is_new = self.known.at(values, features), _is_new(values[:, self.column])
+        scores, is_new = self.known.at(values, features), self.is_new(values[:, self.column])
         if is_new.any():
             scores[is_new] = self.new.at(values[is_new], features[is_new])
         return scores
+
+    def is_new(self, cells: Array) -> Array:
+        return np.asarray(~(cells >= 0) if self.end is None else cells > self.end)
 
     @property
     def reads_values(self) -> bool:
@@ -65,24 +71,28 @@ class Gated(Function):
         return self.known.expansions()
 
     def graph(self, sources: Sequence[Source]) -> list[Node]:
-        mark = sources[self.column].by_level(lambda codes: 1.0 * _is_new(codes), "is_new")
+        source = sources[self.column]
+        if self.end is None:
+            is_new = apply(">", source.by_level(lambda codes: 1.0 * self.is_new(codes), "new"), 0)
+        else:
+            is_new = apply(">", where(source.is_gap, self.end, source.input), self.end)
         both = zip(self.new.graph(sources), self.known.graph(sources), strict=True)
-        return [where(apply(">", mark, 0), *pair) for pair in both]
+        return [where(is_new, *pair) for pair in both]
 
     def split(self, typical: Typical) -> Split:
         row = typical.values, typical.features(typical.values)
         step = np.ravel(self.new.at(*row) - self.at(*row))
-        return _GatedSplit(self.column, self.known.split(typical), self.new.split(typical), step)
+        return _GatedSplit(self, self.known.split(typical), self.new.split(typical), step)
 
     def _each(self, change: Callable[[Function], Function]) -> "Gated":
-        return Gated(self.column, change(self.known), change(self.new))
+        return replace(self, known=change(self.known), new=change(self.new))
 
 
 @dataclass(frozen=True, eq=False)
 class _GatedSplit(Split):
-    """A new group's column gets the `step` between the two functions at the typical row."""
+    """In a new row, the gate's column also gets the `step` between the two functions at the typical row."""
 
-    column: int
+    gate: Gated
     known: Split
     new: Split
     step: Array
@@ -92,12 +102,9 @@ class _GatedSplit(Split):
         return self.known.rows_at_once
 
     def __call__(self, values: Array, chosen: Array) -> tuple[Array, Array]:
-        (out, is_exact), rows = self.known(values, chosen), _is_new(values[:, self.column])
+        out, is_exact = self.known(values, chosen)
+        rows = self.gate.is_new(values[:, self.gate.column])
         if rows.any():
             out[rows], is_exact[rows] = self.new(values[rows], chosen[rows])
-            out[rows, self.column] = self.step[chosen[rows]]
+            out[rows, self.gate.column] += self.step[chosen[rows]]
         return out, is_exact
-
-
-def _is_new(codes: Array) -> Array:
-    return np.asarray(~(codes >= 0))

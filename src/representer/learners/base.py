@@ -88,8 +88,8 @@ class Learner(ABC):
         """A learner that chooses nothing, given the function, settings and recipe of a model."""
         raise NotImplementedError
 
-    def for_new_groups(self, tuned: Fit) -> "Learner | None":
-        """A simple one, under that fit's link, for the rows of groups that it has not seen."""
+    def fallback(self, tuned: Fit) -> "Learner | None":
+        """A simple one, under that fit's link, for later rows or new groups."""
         return None
 
     def tune(self, data: Data, deadline: Deadline) -> Fit:

@@ -1,93 +1,113 @@
 """Judge a model on later rows or new groups, if it found a time or a group by itself.
 
-A model that is good on shuffled rows may have learnt to tell the groups apart. If it then loses on
-new groups to one that was made for them, that one scores their rows.
+A model that is good on shuffled rows may have learnt to tell dates or groups apart. So a simple
+*fallback* is made for later rows or new groups, and scores those unless it does worse on them.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from representer._lazy import cached_property
 from representer._types import Array
 from representer.data import Data
 from representer.functions.gated import Gated
 from representer.learners import Fit, Learner
 from representer.model.baseline import fit_baseline
-from representer.model.finishing import quality_of
+from representer.model.finishing import quality_of, scorer_of
 from representer.model.holding_out import Backtest
 from representer.model.preparing import Prepared
-from representer.model.reference import Baseline
 from representer.model.summary import Quality
-from representer.model.trends import NO_BACKTEST, backtest_of_rules
+from representer.model.trends import NO_BACKTEST, backtest_of_rules, drift_of
 from representer.solvers.watch import Deadline
 
-# A model for new groups must save this share of the loss on them to be worth keeping.
-_WORTH_A_MODEL = 0.01
+# The fallback is used up to this ratio of losses, since the model's settings have seen the rows.
+_LEVEL = 1.02
+# If no column can tell which groups are new, it must score every row, and so be this far ahead.
+_FAR_AHEAD = 0.9
 
-# It makes a fit to some rows ready for rows beyond them.
-Finish = Callable[[Fit, Data], Fit]
-# It fits the model for new groups to some rows.
-Fallback = Callable[[Data], Fit]
+# It makes a fit to some rows ready for rows beyond them, given a backtest of the rules for trends.
+Finish = Callable[[Fit, Data, Array], Fit]
 
 
-class Outcome(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Of a learner that was fitted to one side of a split."""
+
     test: Backtest
+    data: Prepared
+    learner: Learner
     fitted: Fit
-    quality: Quality
-    fallback: Fallback | None = None  # If that is what was judged.
-    rules: Array = NO_BACKTEST  # How each way of carrying trends did.
+    finish: Finish
+    is_fallback: bool = False
+
+    @cached_property
+    def finished(self) -> Fit:
+        return self.finish(self.fitted, self.test.fitted, NO_BACKTEST)
+
+    @cached_property
+    def rules(self) -> Array:
+        if self.test.holdout.by_time is None:
+            return NO_BACKTEST
+        return backtest_of_rules(self.fitted, self.data, self.test.fitted, self.test.held)
+
+    @property
+    def drift(self) -> float:
+        return drift_of(self.fitted, self.data, self.test.fitted, self.rules)
+
+    @cached_property
+    def loss(self) -> float:
+        rows, family = self.test.held, self.finished.family
+        estimates = scorer_of(self.finished, self.data).estimates(rows.values, rows.offset)
+        return family.main_measure(estimates, rows.target, rows.weight)[1].value
+
+    def quality(self) -> Quality:
+        linear = fit_baseline(self.test.fitted, self.data.scaling, None)
+        split = replace(self.data, judging=self.test.held)
+        return quality_of(self.finished, linear, split, self.test.holdout)
 
 
 def backtested(
     learner: Learner, tuned: Fit, data: Prepared, finish: Finish, deadline: Deadline
 ) -> Iterator[Outcome]:
-    """With the settings of the tuned model, fitted to earlier rows or to other groups."""
+    """For each split, that of the tuned model's settings or of the fallback."""
     for test in data.backtests:
         if deadline.passed():
             return
-        linear = fit_baseline(test.fitted, data.scaling, None)
-
-        def judged(fitted: Fit, test: Backtest = test, linear: Baseline = linear) -> Outcome:
-            fitted, split = finish(fitted, test.fitted), replace(data, judging=test.held)
-            return Outcome(test, fitted, quality_of(fitted, linear, split, test.holdout))
-
-        outcome = judged(fitted := learner.refit(tuned, test.fitted, deadline))
-        if test.holdout.by_time:
-            outcome = outcome._replace(rules=backtest_of_rules(fitted, data, *test[1:]))
-        if test.holdout.by_group and (simple := learner.for_new_groups(tuned)):
-            rows = replace(_anonymous(test.fitted, data), validation=_anonymous(test.held, data))
-            other = judged(chosen := simple.tune(rows, deadline))
-            if other.quality.loss < (1 - _WORTH_A_MODEL) * outcome.quality.loss:
-                outcome = other._replace(
-                    fallback=partial(_refitted, simple, chosen, data, finish, deadline)
-                )
+        best = Outcome(test, data, learner, learner.refit(tuned, test.fitted, deadline), finish)
+        is_needed = test.holdout.by_group or not data.everything.encoding.is_dateless
+        if is_needed and (simple := learner.fallback(tuned)):
+            fitted, held = (_as_new(rows, test, data) for rows in (test.fitted, test.held))
+            chosen = simple.tune(replace(fitted, validation=held), deadline)
+            other = Outcome(test, data, simple, chosen, finish, is_fallback=True)
+            has_gate = test.holdout.by_time or data.dependence.known_groups is not None
+            best = other if other.loss < (_LEVEL if has_gate else _FAR_AHEAD) * best.loss else best
         if not deadline.reached:
-            yield outcome
+            yield best
 
 
-def with_fallback(fitted: Fit, rows: Data, data: Prepared, outcomes: list[Outcome]) -> Fit:
-    """If the model has no column that names the groups, every row is taken to be of a new one."""
-    for fallback in filter(None, (each.fallback for each in outcomes)):
-        if (column := data.dependence.known_groups) is None:
-            return fallback(rows)
-        return replace(fitted, function=Gated(column, fitted.function, fallback(rows).function))
+def with_fallbacks(fitted: Fit, rows: Data, outcomes: Sequence[Outcome]) -> Fit:
+    """Each fitted to these rows or, if they are stored, to their sample."""
+    rows = replace(rows, store=None, n_stored=0)
+    for each in (each for each in outcomes if each.is_fallback):
+        new = each.learner.refit(each.fitted, _as_new(rows, each.test, each.data), Deadline())
+        new, dependence = each.finish(new, rows, each.rules), each.data.dependence
+        if each.test.holdout.by_time and (j := dependence.time) is not None:
+            end = float(np.nanmax(each.data.everything.values[:, j]))
+            fitted = replace(fitted, function=Gated(j, fitted.function, new.function, end))
+        elif (j := dependence.known_groups) is not None:
+            fitted = replace(fitted, function=Gated(j, fitted.function, new.function))
+        else:
+            fitted = new
     return fitted
 
 
-def _refitted(
-    learner: Learner, tuned: Fit, data: Prepared, finish: Finish, deadline: Deadline, rows: Data
-) -> Fit:
-    """Of stored rows, the sample will do."""
-    rows = replace(rows, store=None, n_stored=0)
-    return finish(learner.refit(tuned, _anonymous(rows, data), deadline), rows)
-
-
-def _anonymous(rows: Data, data: Prepared) -> Data:
-    """Clustered by group, and with no column that names it."""
+def _as_new(rows: Data, test: Backtest, data: Prepared) -> Data:
+    """For new groups, the rows are clustered by group, and have no column that names it."""
+    if test.holdout.by_group is None:
+        return rows
     values, dependence = rows.values.copy(), data.dependence
     if dependence.known_groups is not None:
         values[:, dependence.known_groups] = np.nan
-    return replace(rows, values=values).encoded(clusters=dependence.groups)
+    return replace(rows, values=values).encoded(clusters=dependence.groups, time=None)

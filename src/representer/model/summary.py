@@ -20,13 +20,9 @@ class Quality:
     how: str | None = None  # How they were held out, if not at random.
 
     @property
-    def loss(self) -> float:
-        """The model's first measure."""
-        return next(iter(self.model.values()))
-
-    @property
     def loses_to_baseline(self) -> bool:
-        return self.loss > next(iter(self.baseline.values()))
+        """By the first measure, which is the loss."""
+        return next(iter(self.model.values())) > next(iter(self.baseline.values()))
 
 
 @dataclass(frozen=True)

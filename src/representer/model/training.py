@@ -12,7 +12,7 @@ from representer._compute import device
 from representer._types import Array
 from representer.data import Data
 from representer.learners import Fit, Learner
-from representer.model.backtests import backtested, with_fallback
+from representer.model.backtests import backtested, with_fallbacks
 from representer.model.baseline import fit_baseline
 from representer.model.calibration import calibrated
 from representer.model.doubts import doubts_of_directions, doubts_of_fit
@@ -82,7 +82,7 @@ def trained(
         notes += tuple(sample_notes(job.rows, everything.store.n_rows, n_unlabelled))
         notes += tuple(stored_wild_notes(everything, data.plausible, job.rows.name, goal.name))
 
-    def finish(fitted: Fit, rows: Data, rules: Array = NO_BACKTEST) -> Fit:
+    def finish(fitted: Fit, rows: Data, rules: Array) -> Fit:
         fitted = with_trends(fitted, data, rows, rules)
         if learner.carries_trends:
             fitted = with_lines(fitted, data, rows.values, learner.carries_lines)
@@ -103,10 +103,12 @@ def trained(
         backtests = list(backtested(learner, tuned, data, finish, deadline))
         inner, outer = _backtests_of_rules(tuned, judged, data)
         rules = inner + outer + sum(each.rules for each in backtests)
-        drift = drift_of(final, data, everything, rules)
-        final = with_fallback(finish(final, everything, rules), everything, data, backtests)
+        drift = max([drift_of(final, data, everything, rules), *(each.drift for each in backtests)])
+        final = with_fallbacks(finish(final, everything, rules), everything, backtests)
     judged = finish(judged, data.training, inner) if holdout.table is None else final
-    judged = with_fallback(judged, data.training, data, backtests)
+    judged = with_fallbacks(
+        judged, data.training, [each for each in backtests if each.test.holdout.by_group]
+    )
     quality = quality_of(judged, baseline, data, holdout)
     if deadline.reached and learner.weighs_columns and quality.loses_to_baseline:
         linear = Fit(baseline.function(), baseline.family, {"effort": final.settings["effort"]})
@@ -133,7 +135,7 @@ def trained(
         timed_out=deadline.reached,
         notes=notes,
         origin=Origin(version("representer"), job.options, hashed),
-        backtests=tuple(each.quality for each in backtests),
+        backtests=tuple(each.quality() for each in backtests),
     )
     scorer = scorer_of(final, data)
     model = Model(

@@ -37,7 +37,8 @@ class Chosen:
     used: Array | None = None
 
     def refit_on(self, data: Data, seed: int, deadline: Deadline, is_last: bool) -> Refit:
-        return Refit(_under(self.encoding, data), seed, deadline, self.earlier, is_last, self.used)
+        rows = _under(self.encoding, data).encoded(time=self.encoding.time)
+        return Refit(rows, seed, deadline, self.earlier, is_last, self.used)
 
     def as_fit(self, **fields: Any) -> Fit:
         function = self.encoding.restored(weighted_sum(self.parts))
@@ -62,7 +63,7 @@ class Staged(Learner):
 
     def fit(self, data: Data, deadline: Deadline) -> Fit:
         _limits.POINTS.check(self.max_points or 0, "max_points")
-        rows, searching = data.sample(settings.SEARCHED_ROWS), deadline.part(0.7)
+        rows, searching = _for_its_use(data).sample(settings.SEARCHED_ROWS), deadline.part(0.7)
         links, effort = self._candidates(rows)
         validators = [Validator.of(each, self.seed, searching) for each in links]
         stages = better_link([Stages(each, effort, self.max_points) for each in validators])
@@ -100,7 +101,7 @@ class Staged(Learner):
         fit = replace(chosen, parts=parts).as_fit(settings=tuned.settings, path=tuned.path)
         return tuned if part.reached else fit
 
-    def for_new_groups(self, tuned: Fit) -> Learner:
+    def fallback(self, tuned: Fit) -> Learner:
         return Unkernelled(seed=self.seed, like=tuned.chosen.encoding)
 
     def again(self, old: Fit) -> Learner:
@@ -145,7 +146,7 @@ class Renewed(Staged):
     recipe: Recipe
 
     def fit(self, data: Data, deadline: Deadline) -> Fit:
-        rows = with_bounds(data.sample(settings.SEARCHED_ROWS))
+        rows = with_bounds(_for_its_use(data).sample(settings.SEARCHED_ROWS))
         function = rows.encoding.in_solver_order(self.old.function)
         used, expansions = function.columns_used(rows.values.shape[1]), iter(function.expansions())
         if rows.encoding.time is not None:  # It may have begun to matter.
@@ -171,6 +172,14 @@ class Renewed(Staged):
 
     def _sizes(self, chosen: Chosen, data: Data) -> list[int | None]:
         return [None] * len(chosen.parts)
+
+
+def _for_its_use(data: Data) -> Data:
+    """If no later rows validate it, the model is for the times that it has seen, and so they are a
+    column like any other.
+    """
+    is_forecast = data.validation or data.encoding.is_dateless
+    return data if is_forecast else data.encoded(time=None, clusters=None)
 
 
 def _under(encoding: Encoding, data: Data) -> Data:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from representer.exports import export
     from representer.model import Model, load, save
     from representer.model.distilling import distill
+    from representer.model.evaluating import evaluate
     from representer.model.fitting import fit
     from representer.reasons import Explanation, explain
     from representer.report.page import write_report
@@ -60,6 +61,7 @@ __all__ = [
     "compress",
     "datasets",
     "distill",
+    "evaluate",
     "explain",
     "export",
     "fit",
@@ -76,6 +78,7 @@ __all__ = [
 _MODULES = {name: name for name in ("datasets", "kernels", "losses", "plots")}
 _HOMES = {"RepresenterError": "errors", "Spectrum": "solvers.spectral", "read_table": "tables"}
 _HOMES |= {"export": "exports", "fit": "model.fitting", "distill": "model.distilling"}
+_HOMES |= {"evaluate": "model.evaluating"}
 _HOMES |= dict.fromkeys(["Explanation", "explain"], "reasons")
 _HOMES |= dict.fromkeys(["Model", "load", "save"], "model")
 _HOMES |= {"write_report": "report.page"}

@@ -3,6 +3,7 @@
 import click
 
 import representer as rp
+from representer.cli.evaluate import evaluate
 from representer.cli.explain import explain
 from representer.cli.export import export
 from representer.cli.fit import demo, fit
@@ -16,7 +17,7 @@ from representer.cli.tour import tour
 
 @click.group(
     commands=[
-        *(fit, show, predict, explain, report, points_table, export),
+        *(fit, evaluate, show, predict, explain, report, points_table, export),
         *(refit, recalibrate, distill, demo, tour),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

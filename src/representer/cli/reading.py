@@ -1,7 +1,7 @@
 """The flags that say how to read a table. A command gets those given as one dict, `reading`."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -57,7 +57,9 @@ def fitting_flags(command: Command) -> Command:
     return _with_flags(command, _HOW_TO_READ | _TYPES)
 
 
-def _with_flags(command: Command, flags: dict[str, tuple[str, dict[str, Any]]]) -> Command:
+def gathering(command: Command, flags: Iterable[str] = (*_HOW_TO_READ, *_TYPES)) -> Command:
+    """For a command that already has the flags, such as those that it shares with `fit`."""
+
     @functools.wraps(command)
     def gather(**arguments: Any) -> Any:
         values = {name: arguments.pop(name) for name in flags}
@@ -68,6 +70,11 @@ def _with_flags(command: Command, flags: dict[str, tuple[str, dict[str, Any]]]) 
         reading = {name: value for name, value in values.items() if value not in (None, ())}
         return command(reading=reading, **arguments)
 
+    return gather
+
+
+def _with_flags(command: Command, flags: dict[str, tuple[str, dict[str, Any]]]) -> Command:
+    gather = gathering(command, flags)
     for name, (flag, settings) in reversed(flags.items()):
         click.option(flag, name, default=None, **settings)(gather)
     return gather

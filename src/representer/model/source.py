@@ -49,7 +49,7 @@ def opened(
         raise TableError("A Dask array has no column names. Give a Dask data frame.")
     is_spread = cluster is not None or is_dask(source)
     dataset = Dataset.of(source, [target], reading) if can_be_reread(source) else None
-    fits = dataset is None or _fits(dataset)
+    fits = dataset is None or fits_in_memory(dataset)
     if fits and merge and not is_spread:
         yield read_table(source, [target], **reading), None
         return
@@ -72,7 +72,7 @@ def opened(
         yield sample, lambda recorder: stack.enter_context(closing(reader.store(recorder)))
 
 
-def _fits(dataset: Dataset) -> bool:
+def fits_in_memory(dataset: Dataset) -> bool:
     room = max(_memory.spare(), _memory.budget() // 5)  # A small table is no worse than a sample.
     room_per_cell = room / max(dataset.n_cells, 1) - _BYTES_PER_CELL
     if not 0 < room_per_cell < _BYTES_PER_FEATURE * MOST_LEVELS:

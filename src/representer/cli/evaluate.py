@@ -1,0 +1,101 @@
+"""`representer evaluate`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+import representer as rp
+from representer._progress_bar import progress_bar
+from representer.cli.fit import fit
+from representer.cli.output import count_rows, tell
+from representer.cli.paths import check_output
+from representer.cli.reading import gathering
+
+# These flags of `fit` make sense for one fit only.
+_OF_ONE_FIT = "output", "validation", "checkpoint"
+
+
+@click.command(params=[each for each in fit.params if each.name not in _OF_ONE_FIT])
+@click.option("--folds", default=5, metavar="N", help="5 by default.")
+@click.option(
+    "--horizon",
+    type=int,
+    multiple=True,
+    metavar="N",
+    help="With --by-time, test N times after each cut-off. Repeatable.",
+)
+@click.option("-o", "--output", metavar="OUT", help="A .csv, .tsv, .xlsx or .parquet of the folds.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@gathering
+def evaluate(
+    table: str, output: str | None, as_json: bool, reading: dict[str, Any], **options: Any
+) -> None:
+    """Cross-validate a fit to TABLE, or backtest it with --by-time."""
+    from representer.tables import write_table
+    from representer.tables.table import printable
+
+    if output == "-" and as_json:
+        raise click.UsageError("Give --json or -o -, not both.")
+    if output:
+        check_output(output, table)
+    options["horizon"] = options["horizon"] or None
+    with progress_bar() as progress:
+        found = rp.evaluate(table, progress=progress, **options, **reading)
+    summary, folds = json.loads(found.schema.metadata[b"summary"]), found.to_pylist()
+    if as_json:
+        click.echo(json.dumps(summary | {"folds": folds}, indent=2, default=str))
+    elif output != "-":
+        click.echo("\n".join(_lines(folds, summary)))
+    for note in () if as_json else summary["notes"]:
+        tell(f"Note: {printable(note)}")
+    if output:
+        write_table(output, {name: found[name].combine_chunks() for name in found.column_names})
+    if output and output != "-":
+        tell(f"Wrote {count_rows(found.num_rows)} to {output}")
+
+
+def _lines(folds: list[dict[str, Any]], summary: dict[str, Any]) -> Iterator[str]:
+    from representer.model.wording import measure_title
+
+    loss = next(name for name in folds[0] if f"baseline_{name}" in folds[0])
+    keys = "fold", "cut_off", "horizon", "training_rows", "test_rows"
+    titles = {key: measure_title(key) for key in (*keys, loss)}
+    titles |= {f"baseline_{loss}": "baseline", "coverage": "90% coverage"}
+    shown = [key for key in titles if key in folds[0]]
+    cells = [[str(f[key]) if key in keys else _text(key, f[key]) for key in shown] for f in folds]
+    yield from _aligned([[titles[key] for key in shown], *cells])
+    for figures in summary["overall"]:
+        ahead = f" at horizon {figures['horizon']}" if "horizon" in figures else ""
+        yield f"\nOn all {figures['test_rows']:,} test rows{ahead}, ± one standard error"
+        rows = [["", "this model", summary["baseline"]]]
+        for key in figures:
+            if f"{key}_se" in figures and not key.startswith("baseline_"):
+                title = {"difference": f"{measure_title(loss)} − baseline's"}.get(key)
+                both = (_with_error(figures, name, loss) for name in (key, f"baseline_{key}"))
+                rows.append([title or titles.get(key) or measure_title(key), *both])
+        yield from _aligned(rows)
+
+
+def _with_error(figures: dict[str, Any], key: str, loss: str) -> str:
+    parts = (figures.get(name) for name in (key, f"{key}_se"))
+    return " ± ".join(
+        _text(loss if key == "difference" else key, p) for p in parts if p is not None
+    )
+
+
+def _text(key: str, value: float | None) -> str:
+    from representer.model.wording import measure_text
+
+    if value is None:
+        return ""
+    return (
+        f"{value:.1%}" if key == "coverage" else measure_text(key.removeprefix("baseline_"), value)
+    )
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    for first, *rest in rows:
+        yield "   ".join([f"  {first:{widths[0]}}", *map(str.rjust, rest, widths[1:])]).rstrip()

@@ -160,4 +160,5 @@ def test_the_command_prints_and_writes_the_same_figures(tmp_path, monkeypatch):
     (figures,) = facts["overall"]
     text = CliRunner().invoke(command_line, line).stdout
     assert f"{figures['coverage']:.1%} ± {figures['coverage_se']:.1%}" in text
+    assert "120 test rows at horizon 3, ± one standard error from 6 times" in text
     assert "is also an input" in str(CliRunner().invoke(command_line, f"{line} -o sales.csv"))

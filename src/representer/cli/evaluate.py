@@ -47,7 +47,8 @@ def evaluate(
     if as_json:
         click.echo(json.dumps(summary | {"folds": folds}, indent=2, default=str))
     elif output != "-":
-        click.echo("\n".join(_lines(folds, summary)))
+        by = "times" if options["by_time"] else "groups" if options["by_group"] else "distinct rows"
+        click.echo("\n".join(_lines(folds, summary, by)))
     for note in () if as_json else summary["notes"]:
         tell(f"Note: {printable(note)}")
     if output:
@@ -56,7 +57,7 @@ def evaluate(
         tell(f"Wrote {count_rows(found.num_rows)} to {output}")
 
 
-def _lines(folds: list[dict[str, Any]], summary: dict[str, Any]) -> Iterator[str]:
+def _lines(folds: list[dict[str, Any]], summary: dict[str, Any], clusters: str) -> Iterator[str]:
     from representer.model.wording import measure_title
 
     loss = next(name for name in folds[0] if f"baseline_{name}" in folds[0])
@@ -68,7 +69,9 @@ def _lines(folds: list[dict[str, Any]], summary: dict[str, Any]) -> Iterator[str
     yield from _aligned([[titles[key] for key in shown], *cells])
     for figures in summary["overall"]:
         ahead = f" at horizon {figures['horizon']}" if "horizon" in figures else ""
-        yield f"\nOn all {figures['test_rows']:,} test rows{ahead}, ± one standard error"
+        n_rows, n_clusters = figures["test_rows"], figures["clusters"]
+        basis = f" from {n_clusters:,} {clusters}" * (n_clusters < n_rows)
+        yield f"\nOn all {n_rows:,} test rows{ahead}, ± one standard error{basis}"
         rows = [["", "this model", summary["baseline"]]]
         for key in figures:
             if f"{key}_se" in figures and not key.startswith("baseline_"):
@@ -79,10 +82,9 @@ def _lines(folds: list[dict[str, Any]], summary: dict[str, Any]) -> Iterator[str
 
 
 def _with_error(figures: dict[str, Any], key: str, loss: str) -> str:
-    parts = (figures.get(name) for name in (key, f"{key}_se"))
-    return " ± ".join(
-        _text(loss if key == "difference" else key, p) for p in parts if p is not None
-    )
+    form, error = loss if key == "difference" else key, figures.get(f"{key}_se")
+    bar = "" if error is None else f" ± {_text(form, float(f'{error:.3g}'))}"
+    return _text(form, figures.get(key)) + bar
 
 
 def _text(key: str, value: float | None) -> str:

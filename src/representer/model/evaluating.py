@@ -77,7 +77,8 @@ def evaluate(
             try:
                 model = fit(training, goal.name, progress=lambda _, now: bar.status(now), **options)
             except TableError as error:
-                raise TableError(f"In fold {number} ({training.n_rows:,} rows): {error}") from None
+                share = f"{training.n_rows:,} of {rows.n_rows:,} rows"
+                raise TableError(f"In fold {number}, which fits {share}: {error}") from None
             # Folds may choose different Tweedie powers, whose deviances cannot be compared.
             family = family or model.family
             for ahead, test in fold.tests.items():
@@ -203,8 +204,9 @@ def _figures(parts: list[Scored], family: Family, horizon: int | None) -> dict[s
         miss = np.abs(y - np.clip(y, lower, upper))
         measures["coverage"] = metrics.mean(1.0 * (miss == 0), weight)
         measures["interval_score"] = metrics.mean(upper - lower + 2 * miss / (1 - COVERAGE), weight)
-    figures: dict[str, Any] = ({"horizon": horizon} if horizon else {}) | {"test_rows": len(y)}
-    cluster = np.unique(rows["cluster"], return_inverse=True)[1]
+    keys, cluster = np.unique(rows["cluster"], return_inverse=True)
+    figures: dict[str, Any] = {"horizon": horizon} if horizon else {}
+    figures |= {"test_rows": len(y), "clusters": len(keys)}
     for name, each in measures.items():
         figures |= {name: each.value, f"{name}_se": _standard_error(each, cluster)}
     return figures

@@ -49,6 +49,8 @@ def time_folds(table: Table, name: str, n_folds: int, horizon: Any) -> Split:
     if isinstance(column, DateColumn):
         moments = np.round(times * _SECONDS_A_DAY).astype("datetime64[s]")
         times = moments if (times % 1).any() else moments.astype("datetime64[D]")
+    elif not (times % 1).any() and np.abs(times).max() < 2**63:
+        times = times.astype(np.int64)
     folds = []
     for cut in range(len(times) - 1 - tested, len(times) - 1, ends[-1]):
         band = np.searchsorted([0, *ends], period - cut)

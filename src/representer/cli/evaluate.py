@@ -83,18 +83,18 @@ def _lines(folds: list[dict[str, Any]], summary: dict[str, Any], clusters: str) 
 
 def _with_error(figures: dict[str, Any], key: str, loss: str) -> str:
     form, error = loss if key == "difference" else key, figures.get(f"{key}_se")
-    bar = "" if error is None else f" ± {_text(form, float(f'{error:.3g}'))}"
+    bar = "" if error is None else f" ± {_text(form, error, digits=2)}"
     return _text(form, figures.get(key)) + bar
 
 
-def _text(key: str, value: float | None) -> str:
-    from representer.model.wording import measure_text
+def _text(key: str, value: float | None, digits: int = 5) -> str:
+    from representer.model.wording import measure_form
+    from representer.tables.columns import plain_number
 
     if value is None:
         return ""
-    return (
-        f"{value:.1%}" if key == "coverage" else measure_text(key.removeprefix("baseline_"), value)
-    )
+    form = ".1%" if key == "coverage" else measure_form(key.removeprefix("baseline_"))
+    return plain_number(value, digits) if form.endswith("g") else format(value, form)
 
 
 def _aligned(rows: list[list[str]]) -> Iterator[str]:

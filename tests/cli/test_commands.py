@@ -196,3 +196,22 @@ def test_the_terminal_is_plain_even_in_cp1252(tmp_path):
         False,
         False,
     )
+
+
+def test_monitor_has_an_exit_status_of_its_own_for_a_shift(run):
+    rp.fit(loans(400), "outcome", method="anova", order=1).save("m")
+    new = loans(300, 1).drop(columns="outcome")
+    new.to_csv("same.csv", index=False)
+    new.assign(job=new.job.replace("nurse", "pi\x1blot")).to_csv("moved.csv", index=False)
+    code, out, _ = run("monitor", "m", "same.csv")
+    assert (code, out.splitlines()[0]) == (0, "No shift found in 300 rows.")
+    code, out, err = run("monitor", "m", "moved.csv")
+    assert (code, err) == (3, "")
+    assert "job: large shift" in out
+    assert "New levels of job" in out
+    assert "\x1b" not in out
+    code, out, _ = run("monitor", "m", "moved.csv", "--json")
+    assert (code, json.loads(out)["shifted"]) == (3, ["job"])
+    assert run("monitor", "m", "absent.csv")[0] == 1
+    code, _, err = run("report", "m", "moved.csv", "-o", "page.html")
+    assert (code, "only stability" in err) == (0, True)

@@ -20,7 +20,6 @@ from representer.functions import Function
 from representer.losses import Poisson, Squared
 from representer.report import gallery, influence, performance
 from representer.report.evidence import Evidence
-from representer.report.stability import shifts
 from tests.samples import loans
 
 ODD_NAMES = {"age": "$x$ & <b>年齢</b>", "job": "</script><script>alert(1)</script>"}
@@ -95,18 +94,23 @@ def test_one_class_gaps_in_the_target_and_an_older_model_still_get_a_page(credit
     assert not re.search(r"\b(nan|None)\b", text)
 
 
-def test_a_table_without_outcomes_is_refused_in_one_line(credit, tmp_path):
-    with pytest.raises(TableError, match='has no column "outcome"'):
-        rp.write_report(credit, book(9, 1).drop(columns="outcome"), tmp_path / "page")
-    with pytest.raises(TableError, match='no row has a value in "outcome"'):
-        rp.write_report(credit, book(9, 1).assign(outcome=""), tmp_path / "page")
-    assert not list(tmp_path.iterdir())
-
-
-def test_only_a_column_that_moved_is_said_to_have(credit):
+def test_a_table_without_outcomes_gets_a_page_of_its_stability(credit, tmp_path):
     table = book(500, 1)
-    found = shifts(Evidence.gather(credit, table.assign(income=2 * table.income)), credit.reference)
-    assert [shift.name for shift in found[1:] if shift.moved] == ["income"]
+    table = table.assign(income=2 * table.income, job=table.job.mask(table.index < 2, "<i>pilot"))
+    for rows in table, table.drop(columns="outcome"), table.assign(outcome=""):
+        rp.write_report(credit, rows, tmp_path / "page")
+        text = words(tmp_path / "page")
+        assert re.search(r"have shifted:\s+income\s*\.", text)
+        assert "<i>pilot" in text
+        assert ("No row has a value in" in text) == (rows is not table)
+
+
+def test_segments_without_outcomes_are_refused_in_one_line(credit, tmp_path):
+    with pytest.raises(TableError, match='has no column "outcome"'):
+        rp.write_report(credit, book(9, 1).drop(columns="outcome"), tmp_path / "page", by="job")
+    with pytest.raises(TableError, match='no row has a value in "outcome"'):
+        rp.write_report(credit, book(9, 1).assign(outcome=""), tmp_path / "page", by="job")
+    assert not list(tmp_path.iterdir())
 
 
 def test_importance_and_dependence_find_the_true_risk(credit):

@@ -6,6 +6,7 @@ import representer as rp
 from representer.cli.explain import explain
 from representer.cli.export import export
 from representer.cli.fit import demo, fit
+from representer.cli.monitor import monitor
 from representer.cli.points import points_table
 from representer.cli.predict import predict
 from representer.cli.renew import distill, recalibrate, refit
@@ -17,7 +18,7 @@ from representer.cli.tour import tour
 @click.group(
     commands=[
         *(fit, show, predict, explain, report, points_table, export),
-        *(refit, recalibrate, distill, demo, tour),
+        *(monitor, refit, recalibrate, distill, demo, tour),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -27,16 +27,11 @@ def report(
     reading: dict[str, Any],
     **options: Any,
 ) -> None:
-    """Judge MODEL on a TABLE that has its target, in one HTML page."""
+    """Judge MODEL on TABLE, in one HTML page. With no target, only its stability."""
     check_output(output, model, table, options["against"])
     loaded = load_model(model)
-    from representer.report.evidence import Evidence
-    from representer.report.page import training_share, write_page
+    from representer.report.page import write_page
 
-    evidence = Evidence.gather(loaded, table, **options, **reading)
-    write_page(evidence, output, by)
-    if share := training_share(evidence):
-        tell(
-            f"Warning: about {share:.0%} of these rows are training rows, which flatter the model."
-        )
+    if warning := write_page(loaded, table, output, by, reading, **options):
+        tell(f"Warning: {warning}")
     tell(f"Wrote {output}")

@@ -103,6 +103,12 @@ class _Auto(BaseEstimator):
         scores = self._scores(X)
         return self.model_.family.predictions(self.model_.family.estimates(scores))
 
+    def monitor(self, X: Any) -> dict[str, Any]:
+        """How these rows differ from the training rows. See `Model.monitor`."""
+        check_is_fitted(self, "model_")
+        with using(self.n_jobs), on_device(self.device):
+            return self.model_.monitor(X if is_dask(X) else self._rows(X), **self._conventions())
+
     @property
     def n_points_(self) -> int:
         return self.model_.n_points_

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -69,8 +70,8 @@ class Extent:
             radius,
         )
 
-    def flags(self, schema: Schema, values: Array, present: Array) -> Array:
-        """Text for each row: "ok", or such as "unseen job; far income; missing age"."""
+    def marks(self, schema: Schema, values: Array, present: Array) -> dict[str, Array]:
+        """A mask of the rows for each flag that any of them has."""
         found: list[tuple[str, Array]] = []
         for j, (column, cells) in enumerate(zip(schema.columns, values.T, strict=True)):
             outside = "unseen" if isinstance(column, CategoryColumn) else "far"
@@ -79,17 +80,22 @@ class Extent:
                 found.append((f"{outside} {column.source}", beyond))
             if column.has_range and present[j] and not self.had_gaps[j]:
                 found.append((f"missing {column.source}", np.isnan(cells)))
-        found = [(text, rows) for text, rows in found if rows.any()]
+        marks: dict[str, Array] = {}
         apart = self._far_together(values)
-        for _, rows in found:
-            apart &= ~rows
-        found.append(("far from the training rows", apart))
+        for text, rows in found:
+            if rows.any():
+                marks[text] = rows | marks.get(text, False)
+                apart &= ~rows
+        return marks | {"far from the training rows": apart} if apart.any() else marks
 
-        marks = np.column_stack([rows for _, rows in found])
+    def flags(self, schema: Schema, values: Array, present: Array) -> Array:
+        """Text for each row: "ok", or such as "unseen job; far income; missing age"."""
+        found = self.marks(schema, values, present)
+        marks = np.column_stack([*found.values(), np.zeros(len(values), bool)])
         flagged, codes = np.flatnonzero(marks.any(axis=1)), np.zeros(len(values), np.intp)
         patterns, pattern_of = np.unique(marks[flagged], axis=0, return_inverse=True)
         codes[flagged] = 1 + pattern_of.ravel()
-        texts = ["; ".join({found[k][0]: 0 for k in np.flatnonzero(marked)}) for marked in patterns]
+        texts = ["; ".join(compress(found, marked)) for marked in patterns]
         return np.array([NO_FLAG, *texts], object)[codes]
 
     def _far_together(self, values: Array) -> Array:

@@ -135,6 +135,15 @@ class Model:
             (f"input_{name}" if name in columns else name): rows.cells(name) for name in kept
         } | columns
 
+    def monitor(self, table: Any, **reading: Any) -> dict[str, Any]:
+        """How these rows differ from the training rows: what `representer monitor --json` prints.
+
+        "shifted" lists the columns that moved. No target is needed, and a file is streamed.
+        """
+        from representer.model.monitoring import monitor
+
+        return monitor(self, table, **reading)
+
     def points_table(self, table: Any = None) -> pa.Table:
         """A scorecard's points, or a tariff's relativities, for each range or level of each term.
 

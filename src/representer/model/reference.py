@@ -1,6 +1,7 @@
 """What a model remembers of its training rows, to judge later ones by."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -12,9 +13,12 @@ from representer.functions import Function
 from representer.functions.expansion import Expansion
 from representer.kernels import Linear
 from representer.tables import CategoryColumn, Scaling, Schema
+from representer.tables.columns import Column
 
 # A number has ten bins of equal weight, and a category has a bin for its commonest levels.
 _BINS, _MOST_LEVELS = 10, 20
+# Equal rows may get scores that differ by rounding, and must still fall in the same bin.
+_TIE = 1e-12
 # The smallest hashes of the training rows: enough to notice those rows in any sizeable table.
 _FINGERPRINTS = 2048
 
@@ -54,15 +58,27 @@ class Distribution:
         if categorical:
             edges = np.sort(distinct[np.argsort(-totals, kind="stable")[:_MOST_LEVELS]])
         else:
-            edges = np.unique(quantiles(distinct, totals, np.arange(1, _BINS) / _BINS))
-        return cls(edges, categorical, cls(edges, categorical, edges).shares_of(values, weight))
+            edges, repeats = np.unique(
+                quantiles(distinct, totals, np.arange(1, _BINS) / _BINS), return_counts=True
+            )
+            # A very common value gets a bin to itself, or it would hide the rarer ones below it.
+            below = np.searchsorted(distinct, edges[repeats > 1]) - 1
+            edges = np.union1d(edges, distinct[below[below >= 0]])
+        totals = np.bincount(cls(edges, categorical, edges).bins_of(values), weight, len(edges) + 2)
+        return cls(edges, categorical, totals / totals.sum())
 
-    def shares_of(self, values: Array, weight: Array | None = None) -> Array:
-        rest, bins = len(self.edges), np.searchsorted(self.edges, values)
+    def bins_of(self, values: Array) -> Array:
+        rest, bins = len(self.edges), np.searchsorted(self.edges, values - _TIE * np.abs(values))
         if self.categorical:
             bins = np.where(np.append(self.edges, np.nan)[bins] == values, bins, rest)
-        totals = np.bincount(np.where(np.isnan(values), rest + 1, bins), weight, rest + 2)
-        return totals / totals.sum()
+        return np.where(np.isnan(values), rest + 1, bins)
+
+    def names(self, column: Column) -> list[str]:
+        edges = [column.spelt(edge) for edge in self.edges]
+        if self.categorical or not edges:
+            return [*edges, "the rest", "missing"]
+        between = (f"over {low}, to {high}" for low, high in pairwise(edges))
+        return [f"up to {edges[0]}", *between, f"over {edges[-1]}", "missing"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from representer.model.outcomes import Outcomes
 from representer.model.risk import with_base_rate
 from representer.model.scoring import Scorer
 from representer.report.challenger import Challenger, challenger_of
+from representer.tables import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +37,14 @@ class Evidence(Outcomes):
         against: Any = None,
         base_rate: float | None = None,
         as_sampled: bool = False,
-        **reading: Any,
+        table: Table | None = None,
     ) -> "Evidence":
+        """`table` is the `source`, if that has been read already."""
         controls, scorer = model.controls, Scorer.of(model)
         base_rate = with_base_rate(
             controls, model.family.n_classes, base_rate, as_sampled
         ).base_rate
-        rows = Outcomes.of(model, source, every_column=True, **reading)
+        rows = Outcomes.of(model, source if table is None else table, every_column=True)
         weight, baseline = rows.weight, None
         if base_rate is not None and np.ptp(rows.y):
             event = rows.y == controls.positive

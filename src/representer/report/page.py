@@ -12,14 +12,16 @@ import numpy as np
 from representer._atomic import replacing
 from representer.families import metrics
 from representer.model import wording
-from representer.model.model import model_of
+from representer.model.model import Model, model_of
+from representer.model.scoring import Scorer
+from representer.model.target import Target
 from representer.plots.display import minus
 from representer.report import amounts, charts, gallery, performance
 from representer.report.evidence import Evidence
 from representer.report.groups import cut_off, groups_by
 from representer.report.picture import picture
-from representer.report.stability import shifts
-from representer.tables.table import printable
+from representer.tables import Table
+from representer.tables.table import printable, quote
 
 # From this share of training rows on, the figures flatter the model enough to say so first.
 _NOTABLE_OVERLAP = 0.05
@@ -40,10 +42,11 @@ def write_report(
     as_sampled: bool = False,
     **reading: Any,
 ) -> None:
-    """Judge a model on a table that has its target, and write the result as one HTML page.
+    """Judge a model on a table, and write the result as one HTML page.
 
     `model` comes from `fit` or `load`, or is a fitted `AutoClassifier` or `AutoRegressor`. `table`
     is a path, or a pandas, Polars or Arrow table, with the target in the column `model.target`.
+    Without it, the page shows only what `Model.monitor` finds.
     The page needs no network and runs no script. The same model and table give the same bytes.
 
     Parameters
@@ -55,14 +58,42 @@ def write_report(
     reading : how to read a file, as for `fit`
     """
     model = model_of(model, "reported on")
-    evidence = Evidence.gather(model, table, against, base_rate, as_sampled, **reading)
-    write_page(evidence, path, [by] if isinstance(by, str) else by)
+    options = {"against": against, "base_rate": base_rate, "as_sampled": as_sampled}
+    write_page(model, table, path, [by] if isinstance(by, str) else by, reading, **options)
 
 
-def write_page(evidence: Evidence, path: str | os.PathLike[str], by: Sequence[str]) -> None:
-    page = _template().render(_by_group(evidence, by) | _contents(evidence))
+def write_page(
+    model: Model,
+    source: Any,
+    path: str | os.PathLike[str],
+    by: Sequence[str],
+    reading: dict[str, Any],
+    **options: Any,
+) -> str | None:
+    """Returns the warning that the page opens with, if a terminal should repeat it."""
+    table = Scorer.of(model).read(source, **reading)
+    target = Target(model.target, model.classes, (), model.family)
+    # Segments and challengers are judged by the target, so with either its absence is an error.
+    if (
+        by
+        or options["against"] is not None
+        or (table.has(target.name) and target.read(table)[0].any())
+    ):
+        evidence = Evidence.gather(model, source, table=table, **options)
+        name, contents = "page", _by_group(evidence, by) | _contents(evidence)
+        share = contents["training_share"]
+        warning = (
+            f"about {share:.0%} of these rows are training rows, which flatter the model."
+            if share
+            else None
+        )
+    else:
+        name, contents = "unlabelled", {"table_name": table.name, **_stability(model, table)}
+        warning = f"no row has a value in {quote(target.name)}, so the page shows only stability."
+    page = _template(name).render(contents, facts=model.describe(), version=version("representer"))
     with replacing(path) as file:
         file.write(page.encode())
+    return warning
 
 
 def training_share(evidence: Evidence) -> float:
@@ -70,6 +101,15 @@ def training_share(evidence: Evidence) -> float:
     reference = evidence.model.reference
     share = 0.0 if reference is None else reference.overlap(evidence.values)
     return share if share >= _NOTABLE_OVERLAP else 0.0
+
+
+def _stability(model: Model, rows: Table) -> dict[str, Any]:
+    found = model.monitor(rows)
+    shares = (np.array(found["score"][which]) for which in ("expected", "actual"))
+    return {
+        "shifts": found,
+        "stability": [picture("The score, then and now", charts.shift, *shares)],
+    }
 
 
 def _by_group(evidence: Evidence, by: Sequence[str]) -> dict[str, Any]:
@@ -82,7 +122,6 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
     model, family, is_binary = evidence.model, evidence.family, evidence.event is not None
     score, outcome, weight = evidence.judged()
     whose = evidence.event or "the class that each term moves most"
-    moves = [] if model.reference is None else shifts(evidence, model.reference)
     n_events = int(outcome.sum()) if is_binary else len(outcome)
     fewest = min(n_events, len(outcome) - n_events) if is_binary else len(outcome)
     form = performance.headline_form(evidence, float(np.std(outcome)))
@@ -92,9 +131,7 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
     ]
     checked = list(dict.fromkeys([*(n for n in drivers.leading if n in names), *names]))
     return {
-        "version": version("representer"),
         "evidence": evidence,
-        "facts": model.describe(),
         "controls": model.controls,
         "form": "binary" if is_binary else "classes" if evidence.classes else "quantity",
         "event": evidence.event,
@@ -112,13 +149,9 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
         "deciles": performance.deciles(evidence),
         "by_class": performance.by_class(evidence) if len(evidence.classes) > 2 else None,
         "decisions": performance.decisions(evidence),
-        "shifts": moves,
+        **(_stability(model, evidence.rows) if model.reference else {"shifts": None}),
         "discrimination": gallery.discrimination(evidence),
         "calibration": gallery.calibration(evidence),
-        "stability": [
-            picture("The score, then and now", charts.shift, move.expected, move.actual)
-            for move in moves[:1]
-        ],
         "drivers": drivers,
         "by_column": amounts.actual_against_expected(evidence, checked[:_MOST_CHECKED])
         if evidence.is_amount
@@ -128,7 +161,7 @@ def _contents(evidence: Evidence) -> dict[str, Any]:
     }
 
 
-def _template() -> jinja2.Template:
+def _template(page: str) -> jinja2.Template:
     """Everything that the template prints is escaped, and control characters are spelt out."""
     folder = files("representer.report")
     environment = jinja2.Environment(
@@ -143,4 +176,4 @@ def _template() -> jinja2.Template:
     environment.filters["as"] = lambda value, form: minus(format(value, form))
     environment.filters["heading"] = lambda text: text[:1].upper() + text[1:]
     environment.filters["figure"] = lambda value: minus(f"{value:,.{performance.decimals(value)}f}")
-    return environment.get_template("page.html.jinja")
+    return environment.get_template(f"{page}.html.jinja")

@@ -51,7 +51,7 @@ def test_unshifted_rows_seldom_raise_an_alarm(model):
 
 
 def test_the_luck_of_few_training_rows_is_no_shift_in_many_new_ones():
-    small = rp.fit(book(80, 0), "outcome", method="anova", order=1, category=["town"])
+    small = rp.fit(book(50, 0), "outcome", method="anova", order=1, category=["town"])
     found = small.monitor(book(20_000, 1))
     assert max(each["psi"] for each in found["columns"]) > 0.1
     assert not found["alarm"]

@@ -38,7 +38,7 @@ def _lines(found: dict[str, Any]) -> Iterator[str]:
     for each in found["score"], *moved[:_MOST]:
         bins = zip(each["bins"], each["expected"], each["actual"], strict=True)
         name, before, now = max(bins, key=lambda shares: shares[2] - shares[1])
-        growth = f"; {name}: {before:.1%} of rows, now {now:.1%}" * each["shifted"]
+        growth = f"; {name}: {now:.1%} of rows, expected {before:.1%}" * each["shifted"]
         yield f"  {each['name']}: {each['reading']} (PSI {each['psi']:.3f}){growth}"
     if len(moved) > _MOST:
         yield f"  and {len(moved) - _MOST:,} more"

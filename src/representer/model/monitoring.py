@@ -15,6 +15,7 @@ from representer.model.scoring import Scorer
 from representer.model.stability import clustered_squares, shift
 from representer.tables import CategoryColumn, DateColumn, Table, stream_table
 from representer.tables.columns import Column, NumberColumn
+from representer.tables.derived import special_codes
 from representer.tables.levels import UNSEEN
 from representer.tables.reading import cut_into_batches
 from representer.tables.sources import is_path
@@ -26,6 +27,10 @@ _NAMED_LEVELS, _COUNTED_LEVELS = 10, 1000
 # A level that got its bin with fewer training rows than this may owe that to luck, and would then
 # seem to have become rarer.
 _FEWEST_OF_A_LEVEL = 10
+_OVERSAMPLED = (
+    "The model has a base rate, and its training rows are taken as they were sampled. Rows with "
+    "another share of events may differ from them for that reason alone."
+)
 
 
 @dataclass
@@ -148,6 +153,7 @@ def _time_and_groups(model: Model) -> Array:
 
 def _findings(model: Model, reference: Reference, tally: _Tally) -> dict[str, Any]:
     summary, schema, skipped = model.summary, model.schema, _time_and_groups(model)
+    coded = special_codes(schema.columns)
 
     def compared(
         column: Column, training: Distribution, counts: _Counts, n_fitted: int, may_move: bool
@@ -159,6 +165,8 @@ def _findings(model: Model, reference: Reference, tally: _Tally) -> dict[str, An
         if isinstance(column, CategoryColumn):
             _allow_for_rare_levels(shares, len(column.levels), n_rows[0])
         bins = [*training.names(column), "new levels"]
+        if column.name in coded:
+            bins[-2] += " or a special code"
         return {"name": column.name} | shift(bins, shares, n_rows, len(tally.counts), may_move)
 
     # A recalibration records the scores of its own rows.
@@ -191,7 +199,7 @@ def _findings(model: Model, reference: Reference, tally: _Tally) -> dict[str, An
         },
         "n_flagged": tally.n_flagged if model.extent else None,
         "flags": dict(tally.flags.most_common()),
-        "notes": list(tally.notes),
+        "notes": [*tally.notes, *[_OVERSAMPLED] * (model.controls.base_rate is not None)],
     }
 
 

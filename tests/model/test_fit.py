@@ -174,6 +174,7 @@ def test_one_row_scores_as_it_does_in_a_table(method):
     table = loans(400).assign(wild=lambda t: np.exp(t.age / 4), same=1)
     table.loc[::17, "job"] = None
     model = rp.fit(table, "outcome", method=method)
+    (used, *_) = {"age", "wild"} - set(model.describe()["dropped"])  # Either tells the other.
     table.loc[1:2, "job"] = ["pilot", " NURSE"]
     expected = model.predict_proba(table[:60])
     for alone in (
@@ -182,8 +183,8 @@ def test_one_row_scores_as_it_does_in_a_table(method):
         [pl.from_pandas(table[i : i + 1]) for i in range(60)],
     ):
         assert_allclose([model.predict_proba(row)[0] for row in alone], expected, atol=1e-12)
-    with pytest.raises(rp.RepresenterError, match='column "age"'):
-        model.predict(table.iloc[0].to_dict() | {"age": np.inf})
+    with pytest.raises(rp.RepresenterError, match=f'column "{used}"'):
+        model.predict(table.iloc[0].to_dict() | {used: np.inf})
 
 
 def test_a_declared_gap_and_type_hold_for_the_target_and_for_later_tables():

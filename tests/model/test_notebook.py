@@ -55,7 +55,7 @@ def test_rows_score_alike_in_every_shape():
     assert model.predict_proba(rows[:0]).shape == (0, 2)
     assert model.predict(rows[:0]).shape == (0,)
     with pytest.raises(rp.RepresenterError, match="columns"):
-        model.predict(rows.to_numpy()[:, :2])
+        model.predict(rows.to_numpy()[:, :1])
 
 
 def test_progress_can_be_a_bar(capsys, monkeypatch):

@@ -51,7 +51,7 @@ def explain(
 
     def batches() -> Iterator[dict[str, Any]]:
         nonlocal n_rows, n_estimated
-        for rows in stream_table(table, Scorer.of(fitted).sources, **reading):
+        for rows in stream_table(table, Scorer.of(fitted).required, **reading):
 
             def show(done: int, before: int = n_rows, read: int = n_rows + rows.n_rows) -> None:
                 # The length of a stream is not known: this is a share of what is read.

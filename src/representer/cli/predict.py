@@ -57,7 +57,7 @@ def predict(
 
     def batches() -> Iterator[dict[str, Any]]:
         nonlocal n_rows, n_flagged
-        for rows in stream_table(table, Scorer.of(fitted).sources, **reading):
+        for rows in stream_table(table, Scorer.of(fitted).required, **reading):
             columns = fitted.score_columns(rows, keep, interval)
             notes.extend(rows.notes)
             flagged = columns["flags"][columns["flags"] != NO_FLAG] if "flags" in columns else []

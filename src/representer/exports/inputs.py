@@ -48,10 +48,12 @@ class TableInputs:
         node = graph.Number(column, name=node_name(column, "value"))
         return self._with_gaps(node, missing_numbers(self.schema.missing_in(column)))
 
-    def date(self, column: str, day_first: bool | None) -> Node:
+    def date(self, column: str, day_first: bool | None, is_local: bool) -> Node:
         missing = self.schema.missing_in(column)
         sentinels = list(try_dates(_table_of(missing), _CELLS, day_first).values) if missing else []
-        return self._with_gaps(graph.Date(column, name=node_name(column, "value")), sentinels)
+        return self._with_gaps(
+            graph.Date(column, is_local, name=node_name(column, "value")), sentinels
+        )
 
     def category(self, column: str, levels: Sequence[str]) -> Node:
         if column not in self.nodes:

@@ -112,6 +112,8 @@ class Formulas(Printer):
                 for spelling, code in node.codes.items()
             }
             return cases_of(_level_text(node, text), codes.items(), node.unseen)
+        if isinstance(node, graph.Date) and node.is_local:
+            text = f"substr({text}, 1, 19)"
         return self.number(cell_of(node), text, isinstance(node, graph.Date))
 
 

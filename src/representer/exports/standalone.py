@@ -100,6 +100,12 @@ def _days(cell: Any) -> float:
     return float((np.datetime64(cell, "us") - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 
 
+def _local_days(cell: Any) -> float:
+    if isinstance(cell, str):
+        cell = datetime.datetime.fromisoformat(cell.strip())
+    return _days(cell.replace(tzinfo=None) if getattr(cell, "tzinfo", None) else cell)
+
+
 def _codes(table: Any, name: str, levels: list[str], gaps: list[str]) -> np.ndarray:
     cells, codes, found = _cells(table, name), LevelCodes(levels), {}
     spellings = [str(cell) if isinstance(cell, str) or not _is_gap(cell) else "" for cell in cells]

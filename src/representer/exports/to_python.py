@@ -75,6 +75,8 @@ class _Python(Printer):
                 return repr(node.value)
             case graph.Number():
                 return f"_numbers(table, {node.column!r}{', True' * node.must_be_filled})"
+            case graph.Date(is_local=True):
+                return f"_numbers(table, {node.column!r}, convert=_local_days)"
             case graph.Date():
                 return f"_numbers(table, {node.column!r}, convert=_days)"
             case graph.Category():

@@ -25,10 +25,14 @@ class Estimate:
     higher_is_better: bool = False
 
     @property
+    def standard_error(self) -> float | None:
+        return None if self.influence is None else float(np.sqrt(np.sum(self.influence**2)))
+
+    @property
     def interval(self) -> tuple[float, float] | None:
-        if self.influence is None:
+        if self.standard_error is None:
             return None
-        reach = Z * float(np.sqrt(np.sum(self.influence**2)))
+        reach = Z * self.standard_error
         return max(self.value - reach, self.bounds[0]), min(self.value + reach, self.bounds[1])
 
     def __sub__(self, other: "Estimate") -> "Estimate":

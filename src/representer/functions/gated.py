@@ -90,7 +90,7 @@ class Gated(Function):
 
 @dataclass(frozen=True, eq=False)
 class _GatedSplit(Split):
-    """In a new row, the gate's column also gets the `step` between the two functions at the typical row."""
+    """In a new row, the gate's column gets the `step` between the functions' typical scores."""
 
     gate: Gated
     known: Split

@@ -66,6 +66,8 @@ class Number(Input):
 class Date(Input):
     """A column of dates, as days since 1970."""
 
+    is_local: bool = False  # Whether a cell's zone is ignored.
+
 
 @dataclass(frozen=True, eq=False)
 class Category(Input):
@@ -122,7 +124,7 @@ class Inputs(Protocol):
 
     def number(self, column: str) -> Node: ...
 
-    def date(self, column: str, day_first: bool | None) -> Node: ...
+    def date(self, column: str, day_first: bool | None, is_local: bool) -> Node: ...
 
     def category(self, column: str, levels: Sequence[str]) -> Node: ...
 

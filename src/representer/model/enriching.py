@@ -28,6 +28,8 @@ _MOST_OF_A_YEAR = 270
 # unless a straight line explains this share of how the target moves over that time.
 _STRAIGHT = 0.6
 _TIME_BANDS = 12
+# Dates that are never closer than this many days are monthly, and their weekday is an accident.
+_A_MONTH = 25
 
 
 def further_columns(
@@ -105,7 +107,8 @@ def _cycles(date: DateColumn, days: Array, training: Data) -> Iterator[Column]:
     """Those that these dates of the training rows can tell from the passing of time."""
     known = ~np.isnan(days)
     span = np.ptp(days[known]) if known.any() else 0
-    if span >= _TURNS * 7 and np.ptp(np.floor(days[known]) % 7):
+    whole = np.unique(np.floor(days[known]))
+    if span >= _TURNS * 7 and np.ptp(whole % 7) and np.diff(whole).min() < _A_MONTH:
         yield WeekdayColumn(name=f"{date.name} (day of the week)", date=date)
     if span >= _TURNS * DAYS_A_YEAR or (
         span >= _MOST_OF_A_YEAR and not _is_straight(days[known], _outcomes(training)[known])

@@ -82,6 +82,12 @@ def split_rows(
     return training, judging, replace(tuning, validation=choosing)
 
 
+def random_folds(rows: Data) -> list[tuple[Data, Data]]:
+    """Of a small table. The first is the split of `split_rows`."""
+    shares = held_out_shares(rows.group, rows.strata, rows.count, 1, _PARTS, _PARTS, True)
+    return list(map(rows.split, shares))
+
+
 def places_of(table: Table, column: str) -> Array:
     """Each cell's among the column's sorted texts, and NaN for an empty one."""
     texts = np.array(table.text(table.find(column)).to_pylist(), object)

@@ -221,7 +221,10 @@ class Model:
     @cached_property
     def _scorer(self) -> Scorer:
         parts = self.schema, self.scaling, self.function, self.family, self.controls
-        return Scorer(*parts, self.table_columns)
+        is_told = self.summary.origin and "by_time" in self.summary.origin.options
+        return Scorer(
+            *parts, self.table_columns, self.summary.settings.get("time") if is_told else None
+        )
 
     def _controls(self) -> dict[str, Any]:
         given = {name: value for name, value in asdict(self.controls).items() if value}

@@ -31,6 +31,7 @@ class Scorer:
     family: Family
     controls: Controls
     table_columns: tuple[str, ...] = ()
+    optional: str | None = None  # A column that a table may lack. Its cells are then gaps.
 
     @classmethod
     def of(cls, model: Any) -> "Scorer":
@@ -55,12 +56,16 @@ class Scorer:
         """The table's columns that the score needs."""
         return list(dict.fromkeys(c.source for c in compress(self.schema.columns, self.used)))
 
+    @property
+    def required(self) -> list[str]:
+        return [name for name in self.sources if name != self.optional]
+
     def read(self, table: Any, **reading: Any) -> Table:
         inputs, needed = (
             [*own, *self.controls.inputs] for own in (self.schema.sources, self.sources)
         )
         rows = as_table(table, inputs, needed, self.table_columns)
-        found = read_table(rows, self.sources or self.schema.sources, scoring=True, **reading)
+        found = read_table(rows, self.required or self.schema.sources, scoring=True, **reading)
         return found.with_missing(self.schema.missing)
 
     def present(self, table: Table) -> Array:
@@ -70,6 +75,8 @@ class Scorer:
     def values(self, table: Table, also: Array | bool = False) -> Array:
         """Only the columns that are `used`, or that `also` marks, are read. The rest are gaps."""
         wanted = self.used | also
+        if self.optional and not table.has(self.optional):
+            wanted &= [column.source != self.optional for column in self.schema.columns]
         schema = replace(self.schema, columns=tuple(compress(self.schema.columns, wanted)))
         if not table.n_rows:
             table.find_all(schema.sources)

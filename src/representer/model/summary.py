@@ -11,13 +11,15 @@ class Quality:
     `source` says what those rows were: "held-out" rows chose nothing, "validation" rows chose the
     settings, "separate" rows were given for that but were not needed, and "training"
     rows were fitted. On "imitation" rows, which were held out, a teacher stands for the target.
+    With "folds", each row was held out in turn.
     """
 
-    source: Literal["held-out", "validation", "separate", "training", "imitation"]
+    source: Literal["held-out", "validation", "separate", "training", "imitation", "folds"]
     n_rows: int
     model: dict[str, float]
     baseline: dict[str, float]
     how: str | None = None  # How they were held out, if not at random.
+    errors: dict[str, float | None] | None = None  # The standard errors of the model's measures.
 
     @property
     def loses_to_baseline(self) -> bool:
@@ -66,3 +68,4 @@ class Summary:
     origin: Origin | None = None
     change: Change | None = None
     backtests: tuple[Quality, ...] = ()  # By a time or a group that the fit found by itself.
+    variances: dict[str, float] | None = None  # Between the groups that were named, and within.

@@ -15,6 +15,7 @@ from representer.learners import Fit, Learner
 from representer.model.backtests import backtested, with_fallbacks
 from representer.model.baseline import fit_baseline
 from representer.model.calibration import calibrated
+from representer.model.cross_validation import cross_validated
 from representer.model.doubts import doubts_of_directions, doubts_of_fit
 from representer.model.extrapolation import with_lines
 from representer.model.finishing import (
@@ -38,6 +39,7 @@ from representer.model.scoring import Scorer
 from representer.model.stored import Recorder, Totals
 from representer.model.summary import Origin, Summary
 from representer.model.trends import NO_BACKTEST, backtest_of_rules, drift_of, with_trends
+from representer.model.variances import variance_components
 from representer.rows.checkpoint import journalling
 from representer.rows.stores import Store
 from representer.solvers.watch import Deadline
@@ -115,6 +117,9 @@ def trained(
         judged = final = balanced(linear, data, everything, totals)
         quality, notes = replace(quality, model=quality.baseline), (*notes, _ONLY_BASELINE)
 
+    elif learner.takes_dependence and holdout.table is None and holdout.column is None:
+        quality = cross_validated(learner, judged, data, finish, deadline) or quality
+
     if judged.sampled_rows:
         notes += (_OF_A_SAMPLE.format(judged.sampled_rows),)
     notes += (
@@ -136,6 +141,7 @@ def trained(
         notes=notes,
         origin=Origin(version("representer"), job.options, hashed),
         backtests=tuple(each.quality() for each in backtests),
+        variances=variance_components(scorer_of(final, data), data),
     )
     scorer = scorer_of(final, data)
     model = Model(
@@ -154,6 +160,8 @@ def trained(
     if learner.weighs_columns:
         makeup = makeup_of(Scorer.of(model), data.everything.values)
         model = replace(model, summary=replace(summary, makeup=makeup))
+    if holdout.column is not None:  # Later reports compare the two, so it must see the same rows.
+        baseline = fit_baseline(data.everything, data.scaling, max_time)
     return with_reference(model, baseline, data.everything, totals, data.dependence.time)
 
 

@@ -28,6 +28,7 @@ _SOURCES = {
     "validation": "On the {:,} validation rows. They chose the settings, so this is optimistic:",
     "separate": "On the {:,} validation rows, which this fit did not need, so they chose nothing:",
     "imitation": "Against the teacher, on {:,} held-out rows (before the last refit):",
+    "folds": "On all {:,} rows, by cross-validation, with each fold tuned afresh:",
     "training": "On the {:,} training rows, as too few could be held out. This is optimistic:",
 }
 _CONTROLS = {
@@ -111,6 +112,27 @@ class Description:
             name: [measure_text(key, row[key]) for key in quality["model"]]
             for name, row in rows.items()
         }
+        if errors := quality["errors"]:
+            cells = ("" if e is None else f"± {measure_text(k, e)}" for k, e in errors.items())
+            figures = {
+                "this model": figures.pop("this model"),
+                "  standard error": [*cells],
+                **figures,
+            }
+        caveats = [" ".join(_MEANINGS[key] for key in quality["model"] if key in _MEANINGS)]
+        caveats += ["So few rows make these figures rough."] * (quality["n_rows"] < _ROUGH_ROWS)
+        for test in facts["backtests"]:
+            title = "later rows" if test["how"].startswith("the latest") else "new groups"
+            for name, row in {
+                f"on {title}": test["model"],
+                "  the baseline": test["baseline"],
+            }.items():
+                figures[name + " " * (name in figures)] = [
+                    measure_text(k, row[k]) for k in quality["model"]
+                ]
+            caveats.append(
+                f"The {title} are {test['n_rows']:,} rows, {test['how']}, under a refit."
+            )
         notes = [f"Note: {note}" for note in notes_of(facts)]
         return cls(
             f"{method_title(facts['method'])} for {facts['target']}",
@@ -118,8 +140,7 @@ class Description:
             judged_on,
             list(map(measure_title, quality["model"])),
             figures,
-            [" ".join(_MEANINGS[key] for key in quality["model"] if key in _MEANINGS)]
-            + ["So few rows make these figures rough."] * (quality["n_rows"] < _ROUGH_ROWS),
+            caveats,
             [*notes, _HOLDS_ROWS] if facts["holds_training_rows"] else notes,
         )
 
@@ -171,7 +192,11 @@ def option_words(options: dict[str, Any]) -> str:
 
 
 def settings_words(facts: dict[str, Any]) -> str:
-    settings = [_setting(name, value) for name, value in facts["settings"].items()]
+    settings = [
+        _setting(name, value)
+        for name, value in facts["settings"].items()
+        if name not in ("time", "group")
+    ]
     return "; ".join([*settings, f"seed {facts['seed']}"])
 
 
@@ -215,6 +240,7 @@ def _fields(facts: dict[str, Any]) -> dict[str, str]:
         "target": family_words(facts),
         "columns": _columns(facts),
         "dropped": f"{_names(dropped)}. Scoring does not need them." * bool(dropped),
+        **_dependence(facts),
         "together": _names(joint),
         "learnt": _makeup(facts),
         "codes": codes and f"{codes}: each a level of its own, in {len(coded):,} of the columns",
@@ -223,6 +249,26 @@ def _fields(facts: dict[str, Any]) -> dict[str, str]:
         "controls": "; ".join(controls),
         "change": change_words(change, facts["classes"] is not None) if change else "",
     }
+
+
+def _dependence(facts: dict[str, Any]) -> dict[str, str]:
+    settings, variances = facts["settings"], facts["variances"]
+    given = (facts["origin"] or {}).get("options", {})
+    time, group = (settings.get(key, "") for key in ("time", "group"))
+    found = " (found without a flag)"
+    if time:
+        use = (
+            "The score is fixed at its end"
+            if time in facts["dropped"]
+            else "Its trend goes on as far as backtests support"
+        )
+        time += f"{found * ('by_time' not in given)}. {use}."
+    if group:
+        group += ". The model is for new ones." if "by_group" in given else f"{found}."
+    if variances:
+        between, within = (plain_number(variances[key], 4) for key in ("groups", "noise"))
+        group += f" Its errors have a variance of {between} between them, and {within} within."
+    return {"time": time, "groups": group}
 
 
 def _columns(facts: dict[str, Any]) -> str:

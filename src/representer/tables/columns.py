@@ -9,7 +9,7 @@ import numpy as np
 
 from representer._types import Array
 from representer.graph import nodes as graph
-from representer.tables.dates import check_dates, infer_order
+from representer.tables.dates import check_dates, infer_order, zone_offsets
 from representer.tables.levels import UNSEEN, encode_levels, find_levels, level_key
 from representer.tables.numbers import read_numbers
 from representer.tables.table import Table
@@ -73,16 +73,20 @@ class DateColumn(Column):
     name: str
     # The order in the training table, for a later one that does not show its own.
     day_first: bool | None = None
+    is_local: bool = False  # Whether a time is taken by its own clock, and not in UTC.
 
     def read(self, table: Table, column: str) -> Array:
         inferred = infer_order(table, column)
-        return check_dates(table, column, self.day_first if inferred is None else inferred)
+        days = check_dates(table, column, self.day_first if inferred is None else inferred)
+        if self.is_local:  # Rounded, so that nine o'clock is the same number in every zone.
+            return np.round((days + zone_offsets(table, column)) * 86_400) / 86_400
+        return days
 
     def spelt(self, value: float) -> str:
         return str(np.datetime64(int(np.floor(value)), "D"))
 
     def node(self, inputs: graph.Inputs) -> graph.Node:
-        return inputs.date(self.name, self.day_first)
+        return inputs.date(self.name, self.day_first, self.is_local)
 
 
 @dataclass(frozen=True)

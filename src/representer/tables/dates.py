@@ -22,11 +22,13 @@ _DAY = r"(?P<day>\d\d?)"
 _MONTH = r"(?P<month>\d\d?)"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _MONTH_NAME = rf"(?P<name>{'|'.join(MONTHS)})[a-z]*\.?"
+_ZONE = r"(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?"
 _TIME = (
     r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?)?)?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?"
-    r"(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
+    rf"(?:{_ZONE})?)?"
 )
+_ZONED = rf":\d\d(?:\.\d+)? ?(?:[ap]m)? ?(?:utc|gmt)?{_ZONE}"
 CLEAR_FORMS = (
     rf"(?P<year>\d{{4}})[-/.]{_MONTH}[-/.]{_DAY}",
     rf"{_DAY}(?:st|nd|rd|th|\.)?[- /]?{_MONTH_NAME},?[- /]?{_YEAR}",
@@ -53,6 +55,21 @@ def try_dates(table: Table, column: str, day_first: bool | None) -> Reading:
     for form in (*CLEAR_FORMS, MONTH_FIRST if day_first is False else DAY_FIRST):
         days = np.fmax(days, _parse(spellings, form))
     return Reading(days[index], (np.isnan(days) & ~find_gaps(spellings))[index])
+
+
+def zone_offsets(table: Table, column: str) -> Array:
+    """How many days each cell's own clock is ahead of UTC."""
+    kind = table.data.column(column).type
+    if pa.types.is_timestamp(kind) and kind.tz:
+        cells = table.cells(column).cast(pa.timestamp("us", kind.tz), safe=False)
+        ahead = pc.subtract(pc.local_timestamp(cells).cast(pa.int64()), cells.cast(pa.int64()))
+        return to_numpy(ahead, np.float64, null=0) / MICROSECONDS_A_DAY
+    spellings, index = distinct(table.text(column))
+    minutes, has_zone = np.zeros(len(spellings)), matches(spellings, f".*{_ZONED}")
+    if has_zone.any():
+        zones = pc.extract_regex(spellings.filter(from_numpy(has_zone)), f"(?i){_ZONED}$")
+        minutes[has_zone] = _zone_minutes(zones)
+    return np.asarray(minutes[index] / 1440)
 
 
 def infer_order(table: Table, column: str) -> bool | None:
@@ -141,10 +158,13 @@ def _time_of_day(parts: pa.StructArray) -> Array:
     hour[hour > 24] = np.nan
     half = parts.field("half")
     hour = np.where(matches(half, "[ap]m"), hour % 12 + 12 * matches(half, "pm"), hour)
-    zone = 60 * _number(parts, "zone_hour") + _number(parts, "zone_minute")
-    zone[matches(parts.field("sign"), "-")] *= -1
-    minutes = 60 * hour + _number(parts, "minute") - zone
+    minutes = 60 * hour + _number(parts, "minute") - _zone_minutes(parts)
     return 60e6 * minutes + np.round(1e6 * _number(parts, "second"))
+
+
+def _zone_minutes(parts: pa.StructArray) -> Array:
+    size = 60 * _number(parts, "zone_hour") + _number(parts, "zone_minute")
+    return np.where(matches(parts.field("sign"), "-"), -size, size)
 
 
 def _number(parts: pa.StructArray, name: str) -> Array:

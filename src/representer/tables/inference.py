@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from representer.errors import TableError
 from representer.tables.arrow import TEXT, distinct, from_numpy, matches
 from representer.tables.columns import CategoryColumn, Column, DateColumn, NumberColumn
-from representer.tables.dates import check_dates, infer_order, try_dates
+from representer.tables.dates import check_dates, infer_order, try_dates, zone_offsets
 from representer.tables.derived import NO_CODE, CodeColumn, elements_of
 from representer.tables.gaps import find_gaps
 from representer.tables.levels import find_levels
@@ -83,12 +83,13 @@ def infer_quantity(table: Table, name: str) -> NumberColumn | DateColumn | None:
                 raise (MixedColumnError(error) if numbers.unreadable.any() else error) from None
             return NumberColumn(name)
     day_first = infer_order(table, name)
+    is_local = table.data.column(name).type == TEXT and bool(zone_offsets(table, name).any())
     if declared:
         is_empty = np.isnan(check_dates(table, name, day_first)).all()
-        return None if is_empty else DateColumn(name, day_first)
+        return None if is_empty else DateColumn(name, day_first, is_local)
     if _is_mostly_readable(table, name, try_dates(table, name, day_first)):
         check_dates(table, name, day_first)
-        return DateColumn(name, day_first)
+        return DateColumn(name, day_first, is_local)
     return None
 
 

@@ -124,7 +124,7 @@ class Staged(Learner):
             np.array([each.n_points for each in chosen.parts]),
         )
         most = self.max_points or max(sizes.sum(), effort.kernels * effort.most_points)
-        times = min(np.sqrt(max(data.n_rows / chosen.n_rows, 1)), 2, most / max(sizes.sum(), 1))
+        times = min(np.sqrt(data.n_rows / chosen.n_rows), 2, most / max(sizes.sum(), 1))
         return [min(int(times * size), data.size) for size in sizes.tolist()]
 
 

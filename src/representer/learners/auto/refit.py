@@ -39,6 +39,7 @@ class Refit:
 
     def of(self, old: FittedPart, n_points: int | None = None) -> FittedPart:
         """Given a number of points, more are chosen to make it up, or all of them move again."""
+        n_points = n_points and max(n_points, old.n_points)
         if old.part.stage == "inducing":
             return self._inducing(old, n_points)
         if old.part.stage == "import":

@@ -35,7 +35,7 @@ _JOINT_KNOTS = {2: 11, 3: 5}
 _MOST_COLUMNS = 300
 # The evidence that a main effect must add, in units of log likelihood. A joint term, being the
 # best of many, must add the log of their number as well.
-_PRICE = 1.5
+_PRICE = 1.0
 # Joint terms are offered this many at a time, as each round refits all the terms.
 _OFFERED = 12
 # Rounds for each order. A weak term may show only once the strong ones are fitted.

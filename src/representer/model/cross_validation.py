@@ -1,0 +1,40 @@
+"""The quality of a fit to a small table, in which every row is a test row once."""
+
+import numpy as np
+
+from representer.learners import Fit, Learner
+from representer.model.backtests import Finish
+from representer.model.baseline import fit_baseline
+from representer.model.finishing import scorer_of
+from representer.model.holding_out import random_folds
+from representer.model.preparing import Prepared
+from representer.model.summary import Quality
+from representer.model.trends import NO_BACKTEST
+from representer.solvers.watch import Deadline
+
+# With fewer rows, a fifth of them says too little, and four more fits are quick.
+_FEW_ROWS = 300
+
+
+def cross_validated(
+    learner: Learner, first: Fit, data: Prepared, finish: Finish, deadline: Deadline
+) -> Quality | None:
+    """`first` is the first fold's fit. Each other fold is tuned afresh, so no row judges a choice
+    that it had a part in. That rules out a text, whose words the first fold chose.
+    """
+    every, estimates = data.everything, []
+    if every.n_rows >= _FEW_ROWS or every.encoding.words or len(folds := random_folds(every)) < 2:
+        return None
+    for k, (rows, held) in enumerate(folds):
+        fitted = finish(learner.tune(rows, deadline), rows, NO_BACKTEST) if k else first
+        models = scorer_of(fitted, data), fit_baseline(rows, data.scaling, None)
+        estimates.append([model.estimates(held.values, held.offset) for model in models])
+    y, weight = (np.concatenate([getattr(h, k) for _, h in folds]) for k in ("target", "weight"))
+    both = [
+        first.family.measures(np.concatenate(own), y, weight)
+        for own in zip(*estimates, strict=True)
+    ]
+    ours, linear = ({name: each.value for name, each in own.items()} for own in both)
+    errors = {name: each.standard_error for name, each in both[0].items()}
+    n_rows = sum(held.n_rows for _, held in folds)
+    return None if deadline.reached else Quality("folds", n_rows, ours, linear, None, errors)

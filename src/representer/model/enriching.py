@@ -58,21 +58,23 @@ def further_columns(
 
 
 def first_years(schema: Schema, values: Array, training: Data) -> dict[int, float]:
-    """Where the first year ends, for each date whose seasons have not come round twice.
+    """Floors for each date whose seasons have not come round twice.
 
-    Within that year the date and the season say the same. Only the season will come again, so the
-    date is made to look alike all through it, unless the target moves in a straight line.
+    Within its first year the date and the season say the same. Only the season will come again, so
+    the date is made to look alike all through it. If the target moves in a line, the season is.
     """
-    ends = {}
-    for column in schema.columns:
+    floors = {}
+    for j, column in enumerate(schema.columns):
         if isinstance(column, CycleColumn) and column.period == DAYS_A_YEAR:
             days = values[:, place := schema.columns.index(column.date)]
+            if not np.nanmax(days) - np.nanmin(days) < _TURNS * DAYS_A_YEAR:
+                continue
             known = ~np.isnan(own := days[training.ids])
-            if np.nanmax(days) - np.nanmin(days) < _TURNS * DAYS_A_YEAR and not _is_straight(
-                own[known], _outcomes(training)[known]
-            ):
-                ends[place] = np.nanmin(days) + DAYS_A_YEAR
-    return ends
+            if _is_straight(own[known], _outcomes(training)[known]):
+                floors[j] = DAYS_A_YEAR
+            else:
+                floors[place] = np.nanmin(days) + DAYS_A_YEAR
+    return floors
 
 
 def _telling_words(table: Table, name: str, training: Data, room: int) -> list[Column]:

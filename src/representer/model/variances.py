@@ -37,4 +37,7 @@ def variance_components(scorer: Scorer, data: Prepared) -> dict[str, float] | No
     state = learn_variances(constant.on(Design.of([*lines.effects, intercepts])), Deadline()).state
     between = state.named_variances[(key,), "levels"] * intercepts.roots["levels"].max() ** 2
     _, unit = rows.encoding.units or (0, 1)
-    return {"groups": float(between * unit**2), "noise": state.dispersion / rows.unit * unit**2}
+    return {
+        "groups": float(between * unit**2),
+        "noise": float(state.dispersion / 2 / rows.unit * unit**2),
+    }

@@ -123,13 +123,8 @@ class Description:
         caveats += ["So few rows make these figures rough."] * (quality["n_rows"] < _ROUGH_ROWS)
         for test in facts["backtests"]:
             title = "later rows" if test["how"].startswith("the latest") else "new groups"
-            for name, row in {
-                f"on {title}": test["model"],
-                "  the baseline": test["baseline"],
-            }.items():
-                figures[name + " " * (name in figures)] = [
-                    measure_text(k, row[k]) for k in quality["model"]
-                ]
+            for name, key in {f"on {title}": "model", f"  linear, {title}": "baseline"}.items():
+                figures[name] = [measure_text(k, test[key][k]) for k in quality["model"]]
             caveats.append(
                 f"The {title} are {test['n_rows']:,} rows, {test['how']}, under a refit."
             )

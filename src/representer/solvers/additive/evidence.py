@@ -38,6 +38,13 @@ def learn_variances(
     none, only the dispersion is learnt.
     """
     clustering = None if state.clusters is None else Clustering.of(state, state.clusters)
+    if clustering and (is_new := np.isnan(state.variances)).any():
+        # A fit that starts by memorising the clusters sees no error that they share, and stays.
+        state, widths = laplace(state).state, state.design.widths
+        largest = np.maximum.reduceat(
+            clustering.design_effects(state)[:, 0], widths.cumsum() - widths
+        )
+        state = replace(state, variances=state.variances / largest**is_new)
     for _ in range(settings.NEWTON_STEPS):
         state, posterior = laplace(state)
         if deadline.passed():

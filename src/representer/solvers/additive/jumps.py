@@ -14,6 +14,7 @@ from representer.functions.axes import NumberAxis, Place
 from representer.functions.terms import interpolate
 from representer.rows import Block
 from representer.solvers import settings
+from representer.solvers.additive.clusters import Clustering
 from representer.solvers.additive.design import Component, Design, Effect
 from representer.solvers.additive.evidence import AdditiveFit, learn_variances
 from representer.solvers.additive.posterior import curvature_of
@@ -63,12 +64,14 @@ def _jumps_of(state: AdditiveState, rows: Block) -> dict[tuple[int, ...], Jump]:
     curvature = curvature_of(state.loss, rows, scores) / state.dispersion
     # Gradients larger than the curvature leads us to expect, as of one large claim, are noise.
     scatter = gradient**2 / np.maximum(rows.weight, 1) * state.loss.has_dispersion
-    for effect, own in zip(state.design.effects, state.design.slots, strict=True):
+    for effect, own, copies in zip(
+        state.design.effects, state.design.slots, _design_effects(state), strict=True
+    ):
         axis, *others = effect.axes
         if others or not isinstance(axis, NumberAxis) or len(axis.knots) < 6:
             continue
         place = axis.locate(X)
-        given = place, gradient, curvature, scatter
+        given = place, gradient / copies, curvature / copies, scatter / copies
         squares, noise, precisions = _rises(effect, state.covariance_of(effect), *given)
         best, k = np.unravel_index(squares.argmax(), squares.shape)
         if squares[best, k] < settings.SURE**2:
@@ -76,7 +79,7 @@ def _jumps_of(state: AdditiveState, rows: Block) -> dict[tuple[int, ...], Jump]:
         curve = interpolate(state.table[own, k], [place])
         around = axis.knots[max(best - 1, 0) : best + 3]
         near = (X[:, axis.column] >= around[0]) & (X[:, axis.column] <= around[-1])
-        jump = _step(X[near, axis.column], curve[near], gradient[near, k], curvature[near, k])
+        jump = _step(X[near, axis.column], curve[near], given[1][near, k], given[2][near, k])
         best, k = np.unravel_index((surprises := squares / noise).argmax(), squares.shape)
         if not jump and surprises[best, k] > settings.JUMP_SURPRISE:
             low, high = axis.knots[best : best + 2].tolist()
@@ -84,6 +87,15 @@ def _jumps_of(state: AdditiveState, rows: Block) -> dict[tuple[int, ...], Jump]:
         if jump and jump.ends not in effect.roots:
             found[effect.columns] = jump
     return found
+
+
+def _design_effects(state: AdditiveState) -> Array:
+    """Of each term: that many clustered rows tell as much of it as one independent row."""
+    effects = np.ones(len(state.design.effects))
+    if state.clusters is not None:
+        by_feature = Clustering.of(state, state.clusters).design_effects(state)[:, 0]
+        np.maximum.at(effects, state.design.effect_of, by_feature)
+    return effects
 
 
 def _rises(
@@ -108,7 +120,9 @@ def _rises(
         H += np.diag(shared[:-1], 1) + np.diag(shared[:-1], -1)
         unexplained = np.linalg.solve(np.eye(size) + H @ prior, H @ ramps)
         precision = np.maximum(np.sum(ramps * unexplained, axis=0), 1e-9)
-        near, expected = (each[:-2] + each[1:-1] for each in (totals(squares), mass))
+        reach = ramps - prior @ unexplained  # What each slot's rows add to the score.
+        reach = (reach - mass @ reach / mass.sum()) ** 2
+        near, expected = totals(squares) @ reach, mass @ reach
         noise = np.maximum(1, near / (expected + 1e-300))
         out.append([has_rows * (totals(slope) @ ramps) ** 2 / precision, noise, precision])
     return tuple(np.transpose(out, (1, 2, 0)))

@@ -17,7 +17,7 @@ from representer.splits.base import Split, Typical
 
 @dataclass(frozen=True, eq=False)
 class Gated(Function):
-    """`new` has no points. It scores the rows whose `column` is past the `end` or, with no end,
+    """`new` scores the rows whose `column` is past the `end` or, with no end,
     has a level that is new or missing.
     """
 
@@ -44,7 +44,7 @@ class Gated(Function):
 
     @property
     def reads_features(self) -> bool:
-        return self.known.reads_features
+        return self.known.reads_features or self.new.reads_features
 
     def columns_used(self, n_columns: int) -> Array:
         used = self.known.columns_used(n_columns) | self.new.columns_used(n_columns)
@@ -62,13 +62,13 @@ class Gated(Function):
 
     def describe(self, names: Sequence[str]) -> dict[str, Any]:
         facts = self.known.describe(names)
-        return facts | {"knots": facts.get("knots", 0) + self.new.describe(names)["knots"]}
+        return facts | {"knots": facts.get("knots", 0) + self.new.describe(names).get("knots", 0)}
 
     def readable_terms(self) -> tuple[Term, ...]:
         return self.known.readable_terms()
 
     def expansions(self) -> tuple[Expansion, ...]:
-        return self.known.expansions()
+        return *self.known.expansions(), *self.new.expansions()
 
     def graph(self, sources: Sequence[Source]) -> list[Node]:
         source = sources[self.column]

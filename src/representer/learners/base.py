@@ -89,7 +89,7 @@ class Learner(ABC):
         raise NotImplementedError
 
     def fallback(self, tuned: Fit) -> "Learner | None":
-        """A simple one, under that fit's link, for later rows or new groups."""
+        """A quick one, under that fit's link, for later rows or new groups."""
         return None
 
     def tune(self, data: Data, deadline: Deadline) -> Fit:

@@ -1,7 +1,7 @@
 """Judge a model on later rows or new groups, if it found a time or a group by itself.
 
-A model that is good on shuffled rows may have learnt to tell dates or groups apart. So a simple
-*fallback* is made for later rows or new groups, and scores those unless it does worse on them.
+A model that is good on shuffled rows may have learnt to tell dates or groups apart. So a quick
+*fallback* is tuned on later rows or on new groups, as a flag would have it, and scores those.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -22,8 +22,6 @@ from representer.model.summary import Quality
 from representer.model.trends import NO_BACKTEST, backtest_of_rules, drift_of
 from representer.solvers.watch import Deadline
 
-# The fallback is used up to this ratio of losses, since the model's settings have seen the rows.
-_LEVEL = 1.02
 # If no column can tell which groups are new, it must score every row, and so be this far ahead.
 _FAR_AHEAD = 0.9
 
@@ -71,18 +69,20 @@ class Outcome:
 def backtested(
     learner: Learner, tuned: Fit, data: Prepared, finish: Finish, deadline: Deadline
 ) -> Iterator[Outcome]:
-    """For each split, that of the tuned model's settings or of the fallback."""
+    """For each split, that of the fallback or, with none, of the tuned model's settings."""
     for test in data.backtests:
         if deadline.passed():
             return
-        best = Outcome(test, data, learner, learner.refit(tuned, test.fitted, deadline), finish)
-        is_needed = test.holdout.by_group or not data.everything.encoding.is_dateless
-        if is_needed and (simple := learner.fallback(tuned)):
+        best, by_group = None, test.holdout.by_group is not None
+        if (by_group or not data.everything.encoding.is_dateless) and (
+            simple := learner.fallback(tuned)
+        ):
             fitted, held = (_as_new(rows, test, data) for rows in (test.fitted, test.held))
             chosen = simple.tune(replace(fitted, validation=held), deadline)
-            other = Outcome(test, data, simple, chosen, finish, is_fallback=True)
-            has_gate = test.holdout.by_time or data.dependence.known_groups is not None
-            best = other if other.loss < (_LEVEL if has_gate else _FAR_AHEAD) * best.loss else best
+            best = Outcome(test, data, simple, chosen, finish, is_fallback=True)
+        if not best or (by_group and data.dependence.known_groups is None):
+            own = Outcome(test, data, learner, learner.refit(tuned, test.fitted, deadline), finish)
+            best = best if best and best.loss < _FAR_AHEAD * own.loss else own
         if not deadline.reached:
             yield best
 

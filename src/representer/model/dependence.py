@@ -1,6 +1,6 @@
 """How a table's rows depend on each other, in time or in groups: as told, or else as guessed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from representer._types import Array
 from representer.model.holding_out import Holdout, groups_of
 from representer.model.roles import Roles
-from representer.tables import DateColumn, Schema, Table
-from representer.tables.dependence import find_group, find_time
+from representer.tables import CategoryColumn, DateColumn, NumberColumn, Schema, Table
+from representer.tables.dependence import find_group, find_time, is_key_name
+from representer.tables.levels import find_levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,14 @@ class Dependence:
             categories.get(group or ""),
             holdout.column is not None,
         )
+
+    def with_key_as_category(self, table: Table, schema: Schema) -> Schema:
+        """The schema itself, unless it took the keys that number the groups for quantities."""
+        own = NumberColumn(name := self.group or "")
+        if own not in schema.columns or not is_key_name(name) or table.declared(name):
+            return schema
+        key = CategoryColumn(name, find_levels(table, name))
+        return replace(schema, columns=tuple(key if c == own else c for c in schema.columns))
 
     def encoding(self, schema: Schema, values: Array, is_dateless: bool) -> dict[str, Any]:
         """Its fields of an `Encoding`. A group that was guessed may well come again."""

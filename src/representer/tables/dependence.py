@@ -14,6 +14,7 @@ from representer.tables.table import Table
 # A number is a time if it has such a name, or if it counts the rows. A birthday is none.
 _TIME_NAME = re.compile(r"(?i)((fiscal|calendar)[\W_]?)?(year|yr|period|time|trend|step|wave)")
 _BIRTH_NAME = re.compile(r"(?i)birth|born|(^|[\W_])dob$")
+_KEY_NAMES = "customer", "client", "patient", "subject", "site", "store", "group"
 # A target follows a counter if each row's neighbour explains this share of it.
 _FOLLOWS = 0.2
 # It follows any other time, or a key, if chance would make it differ so much this seldom,
@@ -67,7 +68,7 @@ def find_group(
     varied = np.flatnonzero(is_own & (np.fmax.reduce(values) > np.fmin.reduce(values)))
     dates = {column.name for column in schema.columns if isinstance(column, DateColumn)}
     categories = {c.name for c, count in zip(schema.columns, schema.n_levels, strict=True) if count}
-    for name in sorted(set(names) - dates, key=lambda name: (not _is_key_name(name), name))[
+    for name in sorted(set(names) - dates, key=lambda name: (not is_key_name(name), name))[
         :_MOST_KEYS
     ]:
         spellings, groups = table.spellings(name)
@@ -75,14 +76,14 @@ def find_group(
             continue
         others = [j for j in varied if schema.columns[j].source != name][:_MOST_COMPARED]
         n_fixed = _count_fixed(groups := groups[:_MOST_ROWS], values[:, others])
-        is_key = _is_key_name(name) or n_fixed >= max(1, min(_FIXED_COLUMNS, len(others) / 2))
+        is_key = is_key_name(name) or n_fixed >= max(1, min(_FIXED_COLUMNS, len(others) / 2))
         if is_key and others and _chance(groups, y, is_classes) < _CHANCE:
-            found.append((-n_fixed, not _is_key_name(name), name not in categories, name))
+            found.append((-n_fixed, not is_key_name(name), name not in categories, name))
     return min(found)[-1] if found else None
 
 
-def _is_key_name(name: str) -> bool:
-    return bool(ID_NAME.search(name)) or name.lower() in ("customer", "client", "patient", "group")
+def is_key_name(name: str) -> bool:
+    return bool(ID_NAME.search(name)) or name.lower() in _KEY_NAMES
 
 
 def _follows(x: Array, y: Array, is_classes: bool) -> bool:

@@ -102,7 +102,9 @@ class Staged(Learner):
         return tuned if part.reached else fit
 
     def fallback(self, tuned: Fit) -> Learner:
-        return Unkernelled(seed=self.seed, like=tuned.chosen.encoding)
+        """It has a kernel only if that helped the model, and points are not limited."""
+        kernels = int(tuned.function.n_points > 0 and self.max_points is None)
+        return Fallback(seed=self.seed, effort="quick", like=tuned.chosen.encoding, kernels=kernels)
 
     def again(self, old: Fit) -> Learner:
         if not isinstance(old.recipe, Recipe):
@@ -129,13 +131,16 @@ class Staged(Learner):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Unkernelled(Staged):
-    """The first two stages alone, under the link of another fit."""
+class Fallback(Staged):
+    """It keeps the link of another fit."""
 
     like: Encoding
+    kernels: int
 
     def _candidates(self, rows: Data) -> tuple[list[Data], Effort]:
-        return [_under(self.like, rows)], replace(settings.EFFORTS[self.effort], kernels=0)
+        return [_under(self.like, rows)], replace(
+            settings.EFFORTS[self.effort], kernels=self.kernels
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -78,6 +78,10 @@ class Function(ABC):
         """Its sums over points, with a coefficient for each of the model's scores."""
         return ()
 
+    def points_in_play(self, values: Array) -> Array:
+        """For each row, a mask of the points that have a part in its score."""
+        return np.ones((len(values), self.n_points), bool)
+
     def graph(self, sources: Sequence[Source]) -> list[Node]:
         """A node for each output, given the table's columns. This is all that an export needs."""
         raise RepresenterError(f"A model made of {type(self).__name__} cannot be exported.")

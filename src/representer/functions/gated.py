@@ -70,6 +70,11 @@ class Gated(Function):
     def expansions(self) -> tuple[Expansion, ...]:
         return *self.known.expansions(), *self.new.expansions()
 
+    def points_in_play(self, values: Array) -> Array:
+        is_new = self.is_new(values[:, [self.column]])
+        known, new = (f.points_in_play(values) for f in (self.known, self.new))
+        return np.hstack([known & ~is_new, new & is_new])
+
     def graph(self, sources: Sequence[Source]) -> list[Node]:
         source = sources[self.column]
         if self.end is None:

@@ -19,7 +19,7 @@ from representer.model.finishing import quality_of, scorer_of
 from representer.model.holding_out import Backtest
 from representer.model.preparing import Prepared
 from representer.model.summary import Quality
-from representer.model.trends import NO_BACKTEST, backtest_of_rules, drift_of
+from representer.model.trends import NO_BACKTEST, backtest_of_rules, drift_of, validated_rules
 from representer.solvers.watch import Deadline
 
 # If no column can tell which groups are new, it must score every row, and so be this far ahead.
@@ -39,16 +39,19 @@ class Outcome:
     fitted: Fit
     finish: Finish
     is_fallback: bool = False
+    inner: Array | float = 0.0  # The backtest of the rules on the rows that tuned it.
 
     @cached_property
     def finished(self) -> Fit:
-        return self.finish(self.fitted, self.test.fitted, NO_BACKTEST)
+        return self.finish(self.fitted, self.test.fitted, NO_BACKTEST + self.inner)
 
     @cached_property
     def rules(self) -> Array:
         if self.test.holdout.by_time is None:
             return NO_BACKTEST
-        return backtest_of_rules(self.fitted, self.data, self.test.fitted, self.test.held)
+        return self.inner + backtest_of_rules(
+            self.fitted, self.data, self.test.fitted, self.test.held
+        )
 
     @property
     def drift(self) -> float:
@@ -77,9 +80,12 @@ def backtested(
         if (by_group or not data.everything.encoding.is_dateless) and (
             simple := learner.fallback(tuned)
         ):
-            fitted, held = (_as_new(rows, test, data) for rows in (test.fitted, test.held))
-            chosen = simple.tune(replace(fitted, validation=held), deadline)
-            best = Outcome(test, data, simple, chosen, finish, is_fallback=True)
+            tuning, rows = (_as_new(own, test, data) for own in (test.tuning, test.fitted))
+            chosen = simple.tune(tuning, deadline)
+            inner = validated_rules(chosen, data, test.tuning) * (not by_group)
+            best = Outcome(
+                test, data, simple, simple.refit(chosen, rows, deadline), finish, True, inner
+            )
         if not best or (by_group and data.dependence.known_groups is None):
             own = Outcome(test, data, learner, learner.refit(tuned, test.fitted, deadline), finish)
             best = best if best and best.loss < _FAR_AHEAD * own.loss else own
@@ -110,4 +116,7 @@ def _as_new(rows: Data, test: Backtest, data: Prepared) -> Data:
     values, dependence = rows.values.copy(), data.dependence
     if dependence.known_groups is not None:
         values[:, dependence.known_groups] = np.nan
-    return replace(rows, values=values).encoded(clusters=dependence.groups, time=None)
+    held = rows.validation and _as_new(rows.validation, test, data)
+    return replace(rows, values=values, validation=held).encoded(
+        clusters=dependence.groups, time=None
+    )

@@ -1,5 +1,6 @@
 """Which rows fit, which choose, and which judge."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -46,19 +47,15 @@ class Holdout:
 
 
 class Backtest(NamedTuple):
-    """A split by a time or a group that was guessed."""
+    """The split that a flag would give, by a time or a group that was guessed."""
 
     holdout: Holdout
     fitted: Data
     held: Data
+    tuning: Data
 
-
-def backtest_of(rows: Data, keys: Array, holdout: Holdout) -> Backtest | None:
-    """None if it would leave a side empty, or a class unfitted."""
-    n_parts = max(_PARTS, rows.size // _ENOUGH_TEST_ROWS)
-    fitted, held = _split_by_key(rows, keys, n_parts, None if holdout.by_group is None else 0)
-    is_whole = len(np.unique(fitted.strata)) == len(np.unique(rows.strata))
-    return Backtest(holdout, fitted, held) if held.n_rows and is_whole else None
+    def changed(self, change: Callable[[Data], Data]) -> "Backtest":
+        return Backtest(self.holdout, *map(change, self[1:]))
 
 
 def split_rows(

@@ -45,7 +45,7 @@ def widened(
     """
     noise, dependence = float(np.mean(errors**2)) + 1e-300, data.dependence
     tests = {
-        bool(o.test.holdout.by_time): (*o.test[1:], scorer_of(o.finished, data)) for o in backtests
+        bool(o.test.holdout.by_time): (*o.test[1:3], scorer_of(o.finished, data)) for o in backtests
     }
     tests |= {True: (data.training, data.judging, scorer)} if dependence.is_told else {}
     if (j := dependence.time) is not None and not data.everything.encoding.is_dateless:

@@ -1,6 +1,7 @@
 """From a table to `Data`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +18,6 @@ from representer.model.dependence import Dependence
 from representer.model.enriching import first_years, further_columns
 from representer.model.holding_out import (
     Backtest,
-    backtest_of,
     keys_of,
     places_of,
     require_classes,
@@ -64,8 +64,8 @@ class Prepared:
             name: getattr(self, name).encoded(family=family, units=units) for name in _PARTS_OF
         }
         backtests = [
-            Backtest(how, *(rows.encoded(family=family, units=units) for rows in sides))
-            for how, *sides in self.backtests
+            test.changed(lambda rows: rows.encoded(family=family, units=units))
+            for test in self.backtests
         ]
         return replace(self, backtests=backtests, **parts)
 
@@ -123,7 +123,10 @@ def prepare(
         training, tuning = everything, replace(everything, validation=judging)
     else:
         training, judging, tuning = split_rows(everything, keys, holdout, target, table.name)
-    tests = [backtest_of(everything, by, how) for how, by in dependence.guesses(schema, values)]
+    tests = []
+    for how, by in dependence.guesses(schema, values):
+        with suppress(TableError):  # It has too few values, or would leave a class unfitted.
+            tests.append(Backtest(how, *split_rows(everything, by, how, target, table.name)))
 
     is_dateless = roles.is_dateless and dependence.time is not None
     with_calendar = roles.takes_calendar and not (given_by or is_dateless)
@@ -176,11 +179,7 @@ def prepare(
         int(np.count_nonzero(weight)),
         plausible,
         dependence,
-        [
-            Backtest(t.holdout, finished(t.fitted, values), finished(t.held, values))
-            for t in tests
-            if t
-        ],
+        [test.changed(lambda rows: finished(rows, values)) for test in tests],
     ).under(family)
 
 

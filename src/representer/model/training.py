@@ -38,7 +38,13 @@ from representer.model.roles import Roles
 from representer.model.scoring import Scorer
 from representer.model.stored import Recorder, Totals
 from representer.model.summary import Origin, Summary
-from representer.model.trends import NO_BACKTEST, backtest_of_rules, drift_of, with_trends
+from representer.model.trends import (
+    NO_BACKTEST,
+    backtest_of_rules,
+    drift_of,
+    validated_rules,
+    with_trends,
+)
 from representer.model.variances import variance_components
 from representer.rows.checkpoint import journalling
 from representer.rows.stores import Store
@@ -104,7 +110,7 @@ def trained(
         (final := learner.refit(tuned, everything, deadline)).warn(stacklevel=3)
         backtests = list(backtested(learner, tuned, data, finish, deadline))
         inner, outer = _backtests_of_rules(tuned, judged, data)
-        rules = inner + outer + sum(each.rules for each in backtests)
+        rules = inner + outer + sum(each.rules for each in backtests if not each.is_fallback)
         drift = max([drift_of(final, data, everything, rules), *(each.drift for each in backtests)])
         final = with_fallbacks(finish(final, everything, rules), everything, backtests)
     judged = finish(judged, data.training, inner) if holdout.table is None else final
@@ -167,9 +173,9 @@ def trained(
 
 def _backtests_of_rules(tuned: Fit, judged: Fit, data: Prepared) -> tuple[Array, Array]:
     """On the validation rows and on the test rows, if those are the latest."""
-    if not (data.dependence.is_told and data.tuning.validation):
+    if not data.dependence.is_told:
         return NO_BACKTEST, NO_BACKTEST
-    inner = backtest_of_rules(tuned, data, data.tuning, data.tuning.validation)
+    inner = validated_rules(tuned, data, data.tuning)
     return inner, backtest_of_rules(judged, data, data.training, data.judging)
 
 

@@ -35,7 +35,7 @@ _FIRST_CUT, _AHEAD = 0.4, 0.25
 _SERIES_POWER = -3
 # times its loss on later rows to one of these. Those rows show the overall level take one course,
 # which may be chance, but they show the paths of many levels.
-_LOSS_POWERS = np.array([[-15], [-400]])
+_LOSS_POWERS = np.array([[-15], [-100]])
 
 # The log of each rule's loss on later rows: for the overall level, and for the levels' paths.
 NO_BACKTEST = np.zeros((2, len(_RULES)))
@@ -144,6 +144,11 @@ def backtest_of_rules(fitted: Fit, data: Prepared, rows: Data, later: Data) -> A
             loss = family.main_measure(estimates, later.target, later.weight)[1].value
             losses[kind, rule] = np.log(np.fmin(loss + 1e-300, 1e300))
     return losses
+
+
+def validated_rules(tuned: Fit, data: Prepared, rows: Data) -> Array:
+    """The same, on the rows that validated a fit to these."""
+    return backtest_of_rules(tuned, data, rows, rows.validation) if rows.validation else NO_BACKTEST
 
 
 def _trends(fitted: Fit, data: Prepared, rows: Data) -> Iterator[_Trend]:

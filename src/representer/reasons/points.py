@@ -36,6 +36,7 @@ def heaviest_points(scorer: Scorer, values: Array, chosen: Array, top: int) -> t
     for rows in spans(len(values), _ENTRIES_AT_ONCE // width) if places.size else ():
         views = values[rows], scorer.features(values[rows])
         terms = np.hstack([_terms(f, f.view(*views), chosen[rows]) for f in named])
+        terms *= scorer.function.points_in_play(values[rows])[:, numbers - 1]
         places[rows] = largest(np.abs(terms), top)
         weights[rows] = np.take_along_axis(terms, places[rows], axis=1)
     return numbers[places], weights

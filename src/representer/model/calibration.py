@@ -51,6 +51,8 @@ def calibrated(
     trust = min(1.0, np.abs(errors[n:]).mean() / (np.abs(errors[:n]).mean() + 1e-300))
     is_held = np.arange(len(y)) < n
     dependence, weight = data.dependence, np.where(is_held, 1, trust**2)
+    if dependence.is_told:
+        errors = recentred(errors, values, n, dependence)
     apart = [j for j in (dependence.time, dependence.known_groups) if j is not None]
     values[:, apart] = np.nan  # Their new values have a variance of their own.
     if dependence.is_told and dependence.groups is not None:
@@ -58,8 +60,6 @@ def calibrated(
         weight = weight / np.bincount(groups)[groups]  # A group's rows share one error.
     rows = Errors(np.column_stack([values, mean]), errors, weight, is_held)
     spread, logs = fit_spread(rows, held.encoding.categorical)
-    if dependence.is_told:
-        errors = recentred(errors, n, dependence)
     spread = widened(spread, errors[:n], scorer, data, drift, backtests)
 
     ceiling = family.ceiling if family.ceiling <= data.everything.target.max() else np.inf

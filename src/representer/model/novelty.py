@@ -16,18 +16,25 @@ from representer.model.scoring import Scorer
 
 # Intervals widen up to these horizons, as shares of the training rows' span.
 _HORIZONS = np.array([0, 0.002, 0.01, 0.03, 0.1, 0.2, 0.4, 1, 3])
+# The later rows are cut into up to this many periods, of at least as many rows.
+_PERIODS = 12
 
 
-def recentred(errors: Array, n_held: int, dependence: Dependence) -> Array:
-    """The first rows' errors. Their few periods or groups share one whose sign is chance.
+def recentred(errors: Array, values: Array, n_held: int, dependence: Dependence) -> Array:
+    """The first rows are of a few periods or groups, which share an error whose sign is chance.
 
-    Groups make up for it in their spread, which the fitted ones show as well as the held.
+    That of each period is taken off, as `widened` allows for it. Groups make up for theirs in
+    their spread, which the fitted ones show as well as the held.
     """
-    centred = errors[:n_held] - errors[:n_held].mean()
-    if dependence.group is None:
-        return centred
-    squares = max(np.mean(errors[:n_held] ** 2), np.mean(errors**2))
-    return np.asarray(centred * np.sqrt(squares / (centred.var() + 1e-300)))
+    errors, held = errors.copy(), errors[:n_held]
+    if dependence.time is None:
+        squares = max(np.mean(held**2), np.mean(errors**2))
+        errors[:n_held] = (held - held.mean()) * np.sqrt(squares / (held.var() + 1e-300))
+        return errors
+    times, count = values[:n_held, dependence.time], min(_PERIODS, n_held // _PERIODS)
+    periods = np.searchsorted(np.quantile(times, np.arange(1, count) / max(count, 1)), times)
+    errors[:n_held] -= np.bincount(periods, held)[periods] / np.bincount(periods)[periods]
+    return errors
 
 
 def widened(

@@ -147,7 +147,9 @@ def trained(
         notes=notes,
         origin=Origin(version("representer"), job.options, hashed),
         backtests=tuple(each.quality() for each in backtests),
-        variances=variance_components(scorer_of(final, data), data),
+        variances=variance_components(data)
+        if not (final.family.has_factors or deadline.passed())
+        else None,
     )
     scorer = scorer_of(final, data)
     model = Model(

@@ -1,43 +1,33 @@
 """How much of a quantity's unexplained variance lies between its groups."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from representer.families import Quantity
 from representer.learners.auto.additive import LINEAR_SHAPES, constant_of, design_of
+from representer.losses import Squared
 from representer.model.preparing import Prepared
-from representer.model.scoring import Scorer
 from representer.rows import MemoryRows
-from representer.solvers import settings
 from representer.solvers.additive.design import Design, Effect
 from representer.solvers.additive.evidence import learn_variances
 from representer.solvers.additive.margins import Margin
 from representer.solvers.watch import Deadline
 
+# Whole groups are taken, up to about this many rows.
+_ROWS = 10_000
 
-def variance_components(scorer: Scorer, data: Prepared) -> dict[str, float] | None:
-    """Those of a mixed model of the residuals, with a random intercept for each group.
 
-    Lines are fitted beside it, since those within a group may differ from those between groups.
-    """
-    groups, family = data.dependence.groups, scorer.family
-    if groups is None or not data.dependence.is_told or family.n_classes or family.has_factors:
+def variance_components(data: Prepared) -> dict[str, float] | None:
+    """Those of a mixed model: smooth main effects, and a random intercept for each named group."""
+    rows, groups = data.everything, data.dependence.groups
+    if groups is None or not data.dependence.is_told or rows.encoding.loss != Squared():
         return None
-    rows = data.everything.sample(settings.SEARCHED_ROWS)
-    residuals = rows.target - scorer.estimates(rows.values, rows.offset)
-    rows = replace(rows, target=residuals, offset=0 * residuals).encoded(
-        family=Quantity(), time=None
-    )
-    batch = (rows := rows.standardised()).batch(of_values=True)
+    rows = rows.split(1.0 * (groups[rows.ids] % (1 + rows.size // _ROWS) > 0))[0]
+    batch, (_, unit) = rows.batch(of_values=True), rows.encoding.units or (0, 1)
     X, key = np.column_stack([batch.X, groups[rows.ids]]), batch.X.shape[1]
-    intercepts = Effect.of(Margin.of(X, rows.weight, key, True, len(X), len(X)))
-    lines = design_of(rows).only(set(LINEAR_SHAPES) - {"levels"})
+    if not (margin := Margin.of(X, rows.weight, key, True, len(X), len(X))).varies:
+        return None
+    effects = *design_of(rows).only((*LINEAR_SHAPES, "broad")).effects, Effect.of(margin)
     constant = constant_of(rows, MemoryRows(batch._replace(X=X)))
-    state = learn_variances(constant.on(Design.of([*lines.effects, intercepts])), Deadline()).state
-    between = state.named_variances[(key,), "levels"] * intercepts.roots["levels"].max() ** 2
-    _, unit = rows.encoding.units or (0, 1)
-    return {
-        "groups": float(between * unit**2),
-        "noise": float(state.dispersion / 2 / rows.unit * unit**2),
-    }
+    state = learn_variances(constant.on(Design.of(effects)), Deadline()).state
+    between = state.named_variances[(key,), "levels"] * margin.roots["levels"].max() ** 2
+    within = state.dispersion / rows.unit / 2
+    return {"groups": float(between * unit**2), "noise": float(within * unit**2)}

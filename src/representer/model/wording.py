@@ -262,7 +262,7 @@ def _dependence(facts: dict[str, Any]) -> dict[str, str]:
         group += ". The model is for new ones." if "by_group" in given else f"{found}."
     if variances:
         between, within = (plain_number(variances[key], 4) for key in ("groups", "noise"))
-        group += f" Its errors have a variance of {between} between them, and {within} within."
+        group += f" Main effects leave a variance of {between} between them, and {within} within."
     return {"time": time, "groups": group}
 
 

@@ -7,6 +7,7 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import pandas as pd
@@ -17,6 +18,9 @@ from benchmarks.measure import print_table, summary_of
 from benchmarks.suite import in_parallel, keep, loss_of
 
 RESULTS = Path(__file__).with_name("beyond.json")
+_NO_FLAG = ", no flag"
+# Winkler's score of the best 90% interval for standard normal errors.
+_NORMAL_SCORE = 4.125
 _KINDS = {
     "shuffled": "shuffled",
     "wide": "wide or text",
@@ -45,21 +49,44 @@ def loss_on(model: rp.Model, test: pd.DataFrame) -> float:
 
 
 def run(names: Sequence[str]) -> None:
+    kinds = index().kind.map(_KINDS)
+    jobs = [*names, *(name + _NO_FLAG for name in names if index().kind[name] in ("time", "group"))]
     kept = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
-    keep(RESULTS, kept := kept | dict(zip(names, in_parallel(_figures, names), strict=True)))
-    results = pd.DataFrame(kept).T.join(index().kind.map(_KINDS))
+    keep(RESULTS, kept := kept | dict(zip(jobs, in_parallel(_figures, jobs), strict=True)))
+    results = pd.DataFrame(kept).T.join(pd.concat([kinds, (kinds + _NO_FLAG).add_suffix(_NO_FLAG)]))
     print_table("Our loss over the better peer's", _summaries(results))
+    print_table("90% intervals", _intervals(results.dropna(subset="coverage")))
 
 
-def _figures(name: str) -> dict[str, float]:
-    train, test, options = problem(name)
+def _figures(job: str) -> dict[str, float]:
+    train, test, options = problem(name := job.removesuffix(_NO_FLAG))
+    options = {k: v for k, v in options.items() if job == name or not k.startswith("by_")}
     start = time.perf_counter()
     model = rp.fit(train, "target", n_jobs=1, **options)
     seconds, ratio = time.perf_counter() - start, loss_on(model, test) / index().peer[name]
-    return {"ratio": ratio, "fit": seconds, "points": model.n_points_}
+    figures = {"ratio": ratio, "fit": seconds, "points": model.n_points_}
+    if model.classes is not None or index().kind[name] not in ("time", "group"):
+        return figures
+    lower, upper = model.predict_interval(test.drop(columns="target"), 0.9).T
+    outside = (test.target.clip(lower, upper) - test.target).abs()
+    # The ideal is that of normal errors with the better peer's RMSE.
+    score = (upper - lower + 20 * outside).mean() / (_NORMAL_SCORE * index().peer[name])
+    return figures | {"coverage": (outside == 0).mean(), "interval score": score}
 
 
 def _summaries(results: pd.DataFrame) -> Iterator[dict[str, str]]:
-    for kind in dict.fromkeys(_KINDS.values()):
-        if len(own := results.ratio[results.kind == kind]):
-            yield {"tables": kind} | summary_of(own.to_dict())
+    for kind, own in results.groupby("kind").ratio:
+        yield {"tables": kind} | summary_of(own.to_dict()) | {"over 1.05": str(sum(own > 1.05))}
+
+
+def _intervals(results: pd.DataFrame) -> Iterator[dict[str, str]]:
+    for kind, own in results.groupby("kind"):
+        scores = own["interval score"]
+        yield {
+            "tables": f"{kind} ({len(own)})",
+            "mean coverage": f"{own.coverage.mean():.2f}",
+            "least": f"{own.coverage.min():.2f} ({own.coverage.idxmin().removesuffix(_NO_FLAG)})",
+            "score: geometric mean": f"{geometric_mean(scores):.2f}",
+            "median": f"{scores.median():.2f}",
+            "below 1": f"{sum(scores < 1)} of {len(own)}",
+        }

@@ -48,7 +48,7 @@ def widened(
     """The log of the spread of these errors, with tables for the time and the group.
 
     The variance at a horizon is that of a random walk with this `drift`, or what the backtest
-    showed if that is more. Half of the latter is taken to come at once, and half to grow.
+    showed if that is more. Up to half of the latter comes at once, and the rest grows.
     """
     noise, dependence = float(np.mean(errors**2)) + 1e-300, data.dependence
     tests = {
@@ -62,24 +62,28 @@ def widened(
         squares, by_score = _squares(model, held)
         added = drift * by_score / noise * ahead
         if fitted:
-            reach = np.nanmean(held.values[:, j]) - np.nanmax(fitted.values[:, j])
-            added = np.fmax(added, (squares / noise - 1) * (ahead > 0) * (1 + ahead / reach) / 2)
+            horizons = held.values[:, j] - np.nanmax(fitted.values[:, j])
+            excess = squares.mean() / noise - 1
+            soonest = (
+                squares[~(horizons > np.nanquantile(horizons, 1 / _PERIODS))].mean() / noise - 1
+            )
+            at_once = min(max(soonest, 0), excess / 2) * (ahead > 0)
+            added = np.fmax(added, at_once + (excess - at_once) * ahead / np.nanmean(horizons))
         if (np.diff(end + ahead) > 0).all():
             spread = _with_variance(spread, NumberAxis(j, end + ahead), np.append(added, 0))
     if (j := dependence.known_groups) is not None and False in tests:
         codes, (_, held, model) = np.arange(float(data.schema.n_levels[j])), tests[False]
-        added = max(_squares(model, held)[0] / noise - 1, 0) * np.array([0, 1, 1])
+        added = max(_squares(model, held)[0].mean() / noise - 1, 0) * np.array([0, 1, 1])
         spread = _with_variance(spread, CategoryAxis(j, codes, np.zeros(len(codes), int)), added)
     return spread
 
 
-def _squares(scorer: Scorer, rows: Data) -> tuple[float, float]:
-    """The mean squared error in the spread's units, and what a unit of the score's would add."""
+def _squares(scorer: Scorer, rows: Data) -> tuple[Array, float]:
+    """The squared errors in the spread's units, and what a unit of the score's would add."""
     family, mean = scorer.family, scorer.estimates(rows.values, rows.offset)
     unit = np.maximum(mean, 1e-100) ** family.spread_exponent
-    parts = rows.target - mean, mean**family.has_factors
-    squares, by_score = (float(np.mean((part / unit) ** 2)) for part in parts)
-    return squares, by_score
+    by_score = np.mean((mean**family.has_factors / unit) ** 2)
+    return ((rows.target - mean) / unit) ** 2, float(by_score)
 
 
 def _with_variance(spread: Terms, axis: Axis, shares: Array) -> Terms:

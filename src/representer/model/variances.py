@@ -27,7 +27,9 @@ def variance_components(data: Prepared) -> dict[str, float] | None:
         return None
     effects = *design_of(rows).only((*LINEAR_SHAPES, "broad")).effects, Effect.of(margin)
     constant = constant_of(rows, MemoryRows(batch._replace(X=X)))
-    state = learn_variances(constant.on(Design.of(effects)), Deadline()).state
-    between = state.named_variances[(key,), "levels"] * margin.roots["levels"].max() ** 2
+    state, posterior = learn_variances(constant.on(Design.of(effects)), Deadline())
+    own = state.design.effect_of == len(effects) - 1
+    # The solver discounts an effect that rests on large errors, which an estimate must not.
+    between = np.sum(state.table[state.design.slots[-1]] ** 2) / posterior.effective_dof[own].sum()
     within = state.dispersion / rows.unit / 2
     return {"groups": float(between * unit**2), "noise": float(within * unit**2)}

@@ -38,6 +38,7 @@ class Encoding:
     words: frozenset[int] = frozenset()  # The values that mark a text's words, likewise.
     floors: Mapping[int, float] = field(default_factory=dict)  # Lower values look alike to a table.
     time: int | None = None  # The value that orders the rows in time.
+    calendar: frozenset[int] = frozenset()  # The values that are its cycles.
     is_dateless: bool = False  # Whether it must stay a main effect, which can then be fixed.
     clusters: Array | None = None  # The group or the date of each of the rows that were given.
     units: Units | None = None  # A quantity's standard ones, so that λ suits any.

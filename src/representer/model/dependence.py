@@ -58,7 +58,14 @@ class Dependence:
             return {"clusters": self.groups if self.is_told else None}
         times = values[:, self.time]
         days = np.floor(times) if isinstance(schema.columns[self.time], DateColumn) else times
-        return {"time": self.time, "clusters": days, "is_dateless": is_dateless}
+        name = schema.columns[self.time].name
+        calendar = frozenset(j for j, c in enumerate(schema.columns) if c.source == name != c.name)
+        return {
+            "time": self.time,
+            "calendar": calendar,
+            "clusters": days,
+            "is_dateless": is_dateless,
+        }
 
     def guesses(self, schema: Schema, values: Array) -> list[tuple[Holdout, Array]]:
         """The ways in which new rows may differ, each with what the rows are then held out by."""

@@ -119,7 +119,7 @@ def distill(
         model = Model("ivm", name, *parts, asked.controls, table_columns=columns)
         makeup = makeup_of(Scorer.of(model), real.values)
         model = replace(model, summary=replace(summary, makeup=makeup))
-        return with_reference(model, baseline, real, totals, None, has_targets=False)
+        return with_reference(model, baseline, real, totals, has_targets=False)
 
 
 def _lessons(

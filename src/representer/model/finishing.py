@@ -68,7 +68,6 @@ def with_reference(
     baseline: Baseline,
     rows: Data,
     totals: Totals,
-    time: int | None,
     has_targets: bool = True,
 ) -> Model:
     """With what it needs to judge later rows."""
@@ -80,9 +79,7 @@ def with_reference(
     if has_targets and is_all_terms(model):
         tallies = tallies_of(model, rows.values, rows.target, rows.weight, rows.offset)
         reference = replace(reference, tallies=tuple(tallies))
-    extent = Extent.of(
-        model.schema, rows.values, totals, [] if time is None else [time], Scorer.of(model).used
-    )
+    extent = Extent.of(model.schema, rows.values, totals, Scorer.of(model).used)
     return replace(model, reference=reference, extent=extent)
 
 

@@ -1,6 +1,5 @@
 """Tell which rows are unlike the training rows. They are scored all the same."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Self
@@ -14,8 +13,6 @@ from representer.tables import CategoryColumn, Schema
 NO_FLAG = "ok"
 # A number is far if it lies outside its training range by more than this share of that range.
 _LEEWAY = 0.25
-# It is this share, for a date or a counter with which the target drifts.
-_LEEWAY_IN_TIME = 0.02
 # Numbers are far together if their Mahalanobis distance is this many times that of nearly all
 # training rows. The ridge keeps columns that were exactly dependent from flagging rounding error.
 _FAR, _NEARLY_ALL, _RIDGE = 1.5, 0.9995, 0.01
@@ -36,19 +33,16 @@ class Extent:
     radius: float
 
     @classmethod
-    def of(
-        cls, schema: Schema, values: Array, totals: Totals, followed: Sequence[int], used: Array
-    ) -> Self:
-        """`values` may be a sample, and `totals` are of every row. The target drifts with the
-        columns that are `followed`. Only those that are `used` are checked together.
+    def of(cls, schema: Schema, values: Array, totals: Totals, used: Array) -> Self:
+        """`values` may be a sample, and `totals` are of every row. Only the columns that are
+        `used` are checked together.
         """
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         numbers = np.array([not isinstance(column, CategoryColumn) for column in schema.columns])
         with np.errstate(over="ignore"):
             own = np.array([column.name == column.source for column in schema.columns])
             joint = np.flatnonzero(numbers & own & used & (high > low) & np.isfinite(high - low))
-            shares = np.where(np.isin(np.arange(len(low)), followed), _LEEWAY_IN_TIME, _LEEWAY)
-            leeway = shares * (high - low) * numbers
+            leeway = _LEEWAY * (high - low) * numbers
         joint = joint[: len(joint) * (1 < len(joint) <= _MOST_JOINT)]
 
         unit = (values[:, joint] - low[joint]) / (high - low)[joint]

@@ -170,7 +170,7 @@ def trained(
         model = replace(model, summary=replace(summary, makeup=makeup))
     if holdout.column is not None:  # Later reports compare the two, so it must see the same rows.
         baseline = fit_baseline(data.everything, data.scaling, max_time)
-    return with_reference(model, baseline, data.everything, totals, data.dependence.time)
+    return with_reference(model, baseline, data.everything, totals)
 
 
 def _backtests_of_rules(tuned: Fit, judged: Fit, data: Prepared) -> tuple[Array, Array]:

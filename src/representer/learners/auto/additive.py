@@ -35,10 +35,12 @@ def additive_stages(
 
 
 def linear_part(design: Design, encoding: Encoding) -> Design:
-    """Time keeps its whole curve, as a line through it would misplace the latest level."""
-    time = None if encoding.time is None else (encoding.place(encoding.time),)
-    shapes = {1: LINEAR_SHAPES, 2: ()}
-    effects = (e if e.columns == time else e.only(shapes[len(e.axes)]) for e in design.effects)
+    """Time and its calendar keep their curves: a line would misplace the latest level, and the
+    later rows that judge the stages may lack the season that matters.
+    """
+    whole = () if encoding.time is None else (encoding.time, *encoding.calendar)
+    curves, shapes = [(encoding.place(j),) for j in whole], {1: LINEAR_SHAPES, 2: ()}
+    effects = (e if e.columns in curves else e.only(shapes[len(e.axes)]) for e in design.effects)
     return replace(design, effects=tuple(effects))
 
 
@@ -79,7 +81,8 @@ def margins_of(data: Data) -> list[Margin]:
     def of(j: int) -> Margin:
         counts = (2, 2) if j in elements else (knots, len(X) if j in categories else 2 * knots)
         if encoding.column(j) == encoding.time:
-            return Margin.of(X, data.weight, j, False, settings.TIME_KNOTS, settings.TIME_KNOTS)
+            time = Margin.of(X, data.weight, j, False, settings.TIME_KNOTS, settings.TIME_KNOTS)
+            return replace(time, recurs=False)  # A period's own shock must not be carried on.
         return Margin.of(X, data.weight, j, j in categories, *counts)
 
     return [margin for margin in parallel_map(of, range(X.shape[1])) if margin.varies]

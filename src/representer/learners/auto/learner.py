@@ -38,7 +38,13 @@ class Chosen:
 
     def refit_on(self, data: Data, seed: int, deadline: Deadline, is_last: bool) -> Refit:
         rows = _under(self.encoding, data).encoded(time=self.encoding.time)
-        return Refit(rows, seed, deadline, self.earlier, is_last, self.used)
+        earlier = self.earlier
+        if is_last and rows.encoding.time is not None:  # Later rows tell much more of the seasons.
+            linear, additive = additive_stages(
+                rows.sample(settings.SEARCHED_ROWS), deadline, self.used
+            )
+            earlier = {"linear": linear.state, "additive": additive.state}
+        return Refit(rows, seed, deadline, earlier, is_last, self.used)
 
     def as_fit(self, **fields: Any) -> Fit:
         function = self.encoding.restored(weighted_sum(self.parts))
@@ -84,7 +90,7 @@ class Staged(Learner):
             parts = list(map(refit.of, chosen.parts))
             chosen = chosen if part.reached else replace(chosen, parts=parts)
         shown = {"effort": self.effort} | _settings(chosen.parts)
-        sampled_rows = None if rows is data else rows.n_rows
+        sampled_rows = None if len(rows.ids) == len(data.ids) else rows.n_rows
         return chosen.as_fit(settings=shown, path=_path(stages), sampled_rows=sampled_rows)
 
     def tune(self, data: Data, deadline: Deadline) -> Fit:

@@ -198,7 +198,9 @@ def test_it_saves_exports_and_explains(which, request, tmp_path):
     for run in RUNNERS:
         assert_agrees(run, model, rows, tmp_path)
     found = rp.explain(model, rows)
-    assert_allclose(found.base + found.contributions.sum(axis=1), model.predict(rows), atol=1e-6)
+    assert_allclose(
+        found.baseline + found.contributions.sum(axis=1), model.predict(rows), atol=1e-6
+    )
     rp.write_report(model, rows, tmp_path / "page.html")
     assert "when" not in model.monitor(sales(1100, 1200, 2).assign(site="s0-1", a=0.5))["shifted"]
 

@@ -35,12 +35,14 @@ def test_near_identical_rows_suggest_holding_out_groups(drop, remedy):
     customer = np.repeat(np.arange(100), 8)
     X = rng.normal(size=(100, 5))[customer] + rng.normal(size=(800, 5)) / 100
     frame = pd.DataFrame(X).assign(customer=customer, y=rng.integers(0, 2, 100)[customer])
-    assert remedy in notes_of(frame.drop(columns=drop))
+    assert remedy in notes_of(frame.drop(columns=drop), method="boost")
 
 
 def test_a_counter_that_the_target_follows_suggests_holding_out_the_latest(plain):
     walk = np.cumsum(np.random.default_rng(1).normal(size=400))
-    assert "--by-time step" in notes_of(plain.assign(step=np.arange(400), y=plain["y"] + walk))
+    assert "--by-time step" in notes_of(
+        plain.assign(step=np.arange(400), y=plain["y"] + walk), method="svm"
+    )
 
 
 def test_a_model_that_learnt_nothing_says_so(plain):

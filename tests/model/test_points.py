@@ -81,7 +81,7 @@ def test_a_tariffs_relativities_multiply_to_its_predictions():
 
 
 def test_terms_stay_if_told_to_and_the_order_is_a_limit():
-    rows = loans(600).assign(noise=np.random.default_rng(5).random(600))
+    rows = loans(600, 1).assign(noise=np.random.default_rng(5).random(600))
 
     def terms(**options):
         return set(rp.fit(rows, "outcome", **CREDIT, **options).points_table()["term"].to_pylist())

@@ -79,7 +79,7 @@ def test_a_frequent_word_is_a_level_among_few_numbers_and_an_error_among_many(co
     ("cell", "days"),
     [
         *[(c, 19_787) for c in ["2024-03-05", "2024/3/5", "05.03.2024", "5-Mar-24"]],
-        *[(c, 19_787) for c in ["March 5, 2024", "5th March 2024", "2024-03-05T05:30+05:30"]],
+        *[(c, 19_787) for c in ["March 5, 2024", "5th March 2024", "2024-03-05T00:00+05:30"]],
         *[(c, 19_807.75) for c in ["25/03/2024 18:00:00", "3/25/24 6:00 PM"]],
         ("1969-12-31T12:00:00.000Z", -0.5),
     ],

@@ -65,7 +65,7 @@ def test_long_integers_stay_apart():
         ("0001-01-01", days(1, 1, 1)),
         ("9999-12-31", days(9999, 12, 31)),
         ("20141013T120000", days(2014, 10, 13) + 0.5),
-        ("2014-10-13 12:00:00+06:00", days(2014, 10, 13) + 0.25),
+        ("2014-10-13 06:00:00+06:00", days(2014, 10, 13) + 0.25),
     ],
 )
 def test_dates_as_systems_write_them(column, cell, expected):

@@ -85,9 +85,9 @@ class Gated(Function):
         return [where(is_new, *pair) for pair in both]
 
     def split(self, typical: Typical) -> Split:
-        row = typical.values, typical.features(typical.values)
-        step = np.ravel(self.new.at(*row) - self.at(*row))
-        return _GatedSplit(self, self.known.split(typical), self.new.split(typical), step)
+        both = super().split(typical)
+        is_known = not self.is_new(typical.values[0, self.column])
+        return _GatedSplit(self, self.known.split(typical), both) if is_known else both
 
     def _each(self, change: Callable[[Function], Function]) -> "Gated":
         return replace(self, known=change(self.known), new=change(self.new))
@@ -95,21 +95,20 @@ class Gated(Function):
 
 @dataclass(frozen=True, eq=False)
 class _GatedSplit(Split):
-    """In a new row, the gate's column gets the `step` between the functions' typical scores."""
+    """Only a new row, mixed with the typical one, meets `both` functions."""
 
     gate: Gated
     known: Split
-    new: Split
-    step: Array
+    both: Split
 
     @property
     def rows_at_once(self) -> int:
-        return self.known.rows_at_once
+        return min(self.known.rows_at_once, self.both.rows_at_once)
 
     def __call__(self, values: Array, chosen: Array) -> tuple[Array, Array]:
-        out, is_exact = self.known(values, chosen)
-        rows = self.gate.is_new(values[:, self.gate.column])
-        if rows.any():
-            out[rows], is_exact[rows] = self.new(values[rows], chosen[rows])
-            out[rows, self.gate.column] += self.step[chosen[rows]]
+        out, is_exact = np.zeros(values.shape), np.ones(len(values), bool)
+        is_new = self.gate.is_new(values[:, self.gate.column])
+        for split, rows in (self.known, ~is_new), (self.both, is_new):
+            if rows.any():
+                out[rows], is_exact[rows] = split(values[rows], chosen[rows])
         return out, is_exact

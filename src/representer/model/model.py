@@ -252,7 +252,7 @@ def intervals_of(model: Model) -> Intervals:
             raise RepresenterError("A distilled model has seen no targets, so it has no intervals.")
         raise RepresenterError(
             "This model has no intervals, as too few rows could be held out. Fit more rows."
-            if quality.source == "training" or quality.n_rows < FEWEST_HELD
+            if quality.source in ("training", "folds") or quality.n_rows < FEWEST_HELD
             else "This model file is from before models had intervals. Fit the model again."
         )
     return model.intervals

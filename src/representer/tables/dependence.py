@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from representer._types import Array
+from representer.tables.arrow import TEXT
 from representer.tables.columns import DateColumn, NumberColumn
 from representer.tables.schema import Schema
 from representer.tables.suspicions import FEWEST_ROWS, ID_NAME, is_id, neighbours_explain
@@ -64,22 +66,29 @@ def find_group(
     which is named like a key or fixes other columns.
     """
     values, y, found = values[:_MOST_ROWS], y[:_MOST_ROWS], []
-    is_own = [column.name == column.source for column in schema.columns]
-    varied = np.flatnonzero(is_own & (np.fmax.reduce(values) > np.fmin.reduce(values)))
-    dates = {column.name for column in schema.columns if isinstance(column, DateColumn)}
-    categories = {c.name for c, count in zip(schema.columns, schema.n_levels, strict=True) if count}
-    for name in sorted(set(names) - dates, key=lambda name: (not is_key_name(name), name))[
-        :_MOST_KEYS
-    ]:
-        spellings, groups = table.spellings(name)
-        if not _FEWEST_GROUPS <= len(spellings) <= table.n_rows / _ROWS_PER_GROUP:
+    plain = {c.name: j for j, c in enumerate(schema.columns) if c.name == c.source}
+    unused = (name for name in names if name not in schema.sources and _may_be_key(table, name))
+    keys = [
+        *(n for n in names if n in plain and not isinstance(schema.columns[plain[n]], DateColumn)),
+        *unused,
+    ]
+    for name in sorted(keys, key=lambda name: (not is_key_name(name), name))[:_MOST_KEYS]:
+        cells = values[:, plain[name]] if name in plain else table.spellings(name)[1][:_MOST_ROWS]
+        distinct, groups = np.unique(cells, return_inverse=True)
+        others = [j for other, j in plain.items() if other != name][:_MOST_COMPARED]
+        if not (others and _FEWEST_GROUPS <= len(distinct) <= len(y) / _ROWS_PER_GROUP):
             continue
-        others = [j for j in varied if schema.columns[j].source != name][:_MOST_COMPARED]
-        n_fixed = _count_fixed(groups := groups[:_MOST_ROWS], values[:, others])
+        n_fixed = _count_fixed(groups, values[:, others])
         is_key = is_key_name(name) or n_fixed >= max(1, min(_FIXED_COLUMNS, len(others) / 2))
-        if is_key and others and _chance(groups, y, is_classes) < _CHANCE:
-            found.append((-n_fixed, not is_key_name(name), name not in categories, name))
+        if is_key and _chance(groups, y, is_classes) < _CHANCE:
+            is_category = name in plain and schema.n_levels[plain[name]] > 0
+            found.append((-n_fixed, not is_key_name(name), not is_category, name))
     return min(found)[-1] if found else None
+
+
+def _may_be_key(table: Table, name: str) -> bool:
+    kind = table.data.column(name).type
+    return bool(kind == TEXT or pa.types.is_integer(kind))
 
 
 def is_key_name(name: str) -> bool:

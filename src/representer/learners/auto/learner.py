@@ -39,7 +39,8 @@ class Chosen:
     def refit_on(self, data: Data, seed: int, deadline: Deadline, is_last: bool) -> Refit:
         rows = _under(self.encoding, data).encoded(time=self.encoding.time)
         earlier = self.earlier
-        if is_last and rows.encoding.time is not None:  # Later rows tell much more of the seasons.
+        if is_last and rows.encoding.time is not None and rows.encoding.calendar:
+            # The rows that tuned it may hold too few seasons to tell them from the level.
             linear, additive = additive_stages(
                 rows.sample(settings.SEARCHED_ROWS), deadline, self.used
             )

@@ -14,6 +14,7 @@ from representer.learners.auto.additive import constant_of
 from representer.learners.auto.parts import FittedPart, weighted_sum
 from representer.losses import Loss
 from representer.rows import Block, MemoryRows
+from representer.solvers.additive.posterior import curvature_of
 from representer.solvers.watch import Deadline
 
 
@@ -70,6 +71,7 @@ class Validator:
         else:
             f, values = weighted_sum([part]), self._block.X
             scores = f.at(values, self.held.X if f.reads_features else values) + self._block.offset
+            scores = scores if self.held.encoding.time is None else self._at_true_level(scores)
         return Candidate(
             (part,), scores, self._losses(scores), objective / self.training.weight.sum()
         )
@@ -92,6 +94,19 @@ class Validator:
         state = constant_of(self.training, MemoryRows(self.training.batch(of_values=True)))
         part = FittedPart.of("constant", state)
         return self.candidate(part, state.objective, lambda _: state.scores(self._block))
+
+    def _at_true_level(self, scores: Array) -> Array:
+        """Moved by the line in time that suits the later rows best, by a Newton step.
+
+        Trends are carried on afterwards, so a stage must not win by standing in for one.
+        """
+        rows, encoding = self._block, self.judged.encoding
+        times = rows.X[:, encoding.place(encoding.time or 0)]
+        times = times - times.mean()
+        line = np.column_stack([np.ones(len(times)), times / (times.std() or 1.0)])
+        gradient = line.T @ (rows.weight * self.loss.gradient(rows.y, scores))
+        curvature = (line**2).T @ curvature_of(self.loss, rows, scores)
+        return np.asarray(scores - line @ (gradient / (curvature + 1e-300)).clip(-1, 1))
 
     def _losses(self, scores: Array) -> Array:
         y, weight = self._block.y, self._block.weight

@@ -142,6 +142,7 @@ def test_rows_without_the_time_are_scored_as_at_the_end(forecaster):
     rows = sales(0, 1, 1, 20)
     at_end = forecaster.predict(rows.assign(when=sales(0, 1095).when.max()))
     assert_allclose(forecaster.predict(rows.drop(columns="when")), at_end, atol=0.3)
+    assert_allclose(rp.explain(forecaster, rows.drop(columns="when")).score, at_end, atol=0.3)
     assert_allclose(forecaster.predict(rows.assign(when=None)), at_end, atol=0.3)
 
 
@@ -158,6 +159,42 @@ def test_a_scorecard_is_fixed_at_the_last_date():
     assert "when" not in model.points_table()["term"].to_pylist()
     expected = np.mean(1 / (1 + np.exp(-rows.x - 1)))
     assert model.predict_proba(rows)[:, 1].mean() == pytest.approx(expected, abs=0.04)
+
+
+def falling_claims():
+    rng = np.random.default_rng(0)
+    year, kind = rng.integers(2008, 2021, 4000), rng.choice([*"abc"], 4000)
+    return pd.DataFrame(
+        {"year": year, "kind": kind, "years": 1.0, "y": rng.poisson(np.exp(-0.15 * (year - 2012)))}
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"bins": 4, "keep_terms": ["year*kind"]}])
+def test_a_tariff_is_at_the_level_of_the_last_year(options):
+    model = fit(
+        rows := falling_claims(), method="anova", exposure="years", by_time="year", **options
+    )
+    assert model.predict(rows).mean() == pytest.approx(np.exp(-1.2), rel=0.2)
+
+
+def test_a_tariff_keeps_a_year_that_was_not_named_as_its_time():
+    assert (
+        "year" not in fit(falling_claims(), method="anova", exposure="years").describe()["dropped"]
+    )
+
+
+def test_a_direction_holds_past_the_last_date():
+    rng = np.random.default_rng(0)
+    year = rng.integers(2008, 2021, 1500)
+    rows = pd.DataFrame({"year": year, "y": (year > 2018) / 2 + rng.normal(size=1500) / 2})
+    model = fit(rows, method="anova", by_time="year", increasing="year")
+    assert (np.diff(model.predict({"year": list(range(2005, 2040))})) >= 0).all()
+
+
+def test_a_time_that_is_dropped_only_splits_the_rows():
+    model = fit(sales(0, 1095), by_time="when", drop="WHEN")
+    assert "when" not in model.schema.sources
+    assert model.summary.quality.how == "the latest by when"
 
 
 def test_the_hour_is_the_local_one_in_every_export(tmp_path):

@@ -61,7 +61,7 @@ class Anova(Learner):
         return self.fit(data, deadline.part(_CHOOSING_TIME))
 
     def refit(self, tuned: Fit, data: Data, deadline: Deadline) -> Fit:
-        if data.encoding.time is None:
+        if data.encoding.time is None or deadline.passed():
             return self._on_every_row(tuned, data, deadline)
         # Later rows need knots of their own.
         axes = {a.column: a for t in tuned.function.readable_terms() for a in t.axes if self.bins}

@@ -4,7 +4,7 @@ A model that is good on shuffled rows may have learnt to tell dates or groups ap
 *fallback* is tuned on later rows or on new groups, as a flag would have it, and scores those.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,7 +26,8 @@ from representer.solvers.watch import Deadline
 _FAR_AHEAD = 0.9
 
 # It makes a fit to some rows ready for rows beyond them, given a backtest of the rules for trends.
-Finish = Callable[[Fit, Data, Array], Fit]
+# Shuffled rows need no trends, and so none.
+Finish = Callable[[Fit, Data, Array | None], Fit]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +72,12 @@ class Outcome:
 
 def backtested(
     learner: Learner, tuned: Fit, data: Prepared, finish: Finish, deadline: Deadline
-) -> Iterator[Outcome]:
+) -> list[Outcome]:
     """For each split, that of the fallback or, with none, of the tuned model's settings."""
+    found = []
     for test in data.backtests:
         if deadline.passed():
-            return
+            break
         best, by_group = None, test.holdout.by_group is not None
         if (by_group or not data.everything.encoding.is_dateless) and (
             simple := learner.fallback(tuned)
@@ -88,9 +90,11 @@ def backtested(
             )
         if not best or (by_group and data.dependence.known_groups is None):
             own = Outcome(test, data, learner, learner.refit(tuned, test.fitted, deadline), finish)
-            best = best if best and best.loss < _FAR_AHEAD * own.loss else own
-        if not deadline.reached:
-            yield best
+            if best and best.loss < _FAR_AHEAD * own.loss and not deadline.reached:
+                return [best]  # It replaces the model that the other splits judged.
+            best = own
+        found += [] if deadline.reached else [best]
+    return found
 
 
 def with_fallbacks(fitted: Fit, rows: Data, outcomes: Sequence[Outcome]) -> Fit:

@@ -9,7 +9,6 @@ from representer.model.finishing import scorer_of
 from representer.model.holding_out import random_folds
 from representer.model.preparing import Prepared
 from representer.model.summary import Quality
-from representer.model.trends import NO_BACKTEST
 from representer.solvers.watch import Deadline
 
 # With fewer rows, a fifth of them says too little, and four more fits are quick.
@@ -26,7 +25,7 @@ def cross_validated(
     if every.n_rows >= _FEW_ROWS or every.encoding.words or len(folds := random_folds(every)) < 2:
         return None
     for k, (rows, held) in enumerate(folds):
-        fitted = finish(learner.tune(rows, deadline), rows, NO_BACKTEST) if k else first
+        fitted = finish(learner.tune(rows, deadline), rows, None) if k else first
         models = scorer_of(fitted, data), fit_baseline(rows, data.scaling, None)
         estimates.append([model.estimates(held.values, held.offset) for model in models])
     y, weight = (np.concatenate([getattr(h, k) for _, h in folds]) for k in ("target", "weight"))

@@ -31,6 +31,10 @@ class Dependence:
             when, group = when or roles.earlier.get("time"), group or roles.earlier.get("group")
         elif holdout.column is None:
             when = find_time(schema, values, y, is_classes)
+            # A number may be a car's year, and a guess must not take that out of a scorecard.
+            when = (
+                None if roles.is_dateless and NumberColumn(when or "") in schema.columns else when
+            )
             others = [name for name in table.columns if name not in (roles.target.name, when)]
             group = find_group(table, others, schema, values, y, is_classes)
         when, group = (table.find(c) if c and table.has(c) else None for c in (when, group))

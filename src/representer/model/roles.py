@@ -45,9 +45,9 @@ class Roles:
             raise RepresenterError(
                 f"The target {quote(self.target.name)} cannot have a second role."
             )
+        if self.takes_dependence and self.holdout.by_time:
+            special.remove(table.find(self.holdout.by_time))
         left_out = {self.target.name, *special, *table.find_all(self.drop)}
-        if self.takes_dependence and self.holdout.by_time and self.holdout.by_time not in self.drop:
-            left_out.remove(table.find(self.holdout.by_time))
         return [name for name in table.columns if name not in left_out]
 
 

@@ -90,11 +90,14 @@ def trained(
         notes += tuple(sample_notes(job.rows, everything.store.n_rows, n_unlabelled))
         notes += tuple(stored_wild_notes(everything, data.plausible, job.rows.name, goal.name))
 
-    def finish(fitted: Fit, rows: Data, rules: Array) -> Fit:
-        fitted = with_trends(fitted, data, rows, rules)
+    def finish(fitted: Fit, rows: Data, rules: Array | None) -> Fit:
+        fitted = balanced(fitted, data, rows, totals)
+        fitted = (
+            fitted if rules is None else with_trends(fitted, data, rows, rules, learner.directions)
+        )
         if learner.carries_trends:
             fitted = with_lines(fitted, data, rows.values, learner.carries_lines)
-        return balanced(fitted, data, rows, totals)
+        return fitted
 
     with (
         nullcontext() if checkpoint is None else journalling(checkpoint, _fingerprint(job, totals))
@@ -108,12 +111,13 @@ def trained(
             judged = learner.refit(tuned, data.training, deadline)
         bar.step(0.92, "Refitting on every row")
         (final := learner.refit(tuned, everything, deadline)).warn(stacklevel=3)
-        backtests = list(backtested(learner, tuned, data, finish, deadline))
+        backtests = backtested(learner, tuned, data, finish, deadline)
         inner, outer = _backtests_of_rules(tuned, judged, data)
         rules = inner + outer + sum(each.rules for each in backtests if not each.is_fallback)
         drift = max([drift_of(final, data, everything, rules), *(each.drift for each in backtests)])
         final = with_fallbacks(finish(final, everything, rules), everything, backtests)
-    judged = finish(judged, data.training, inner) if holdout.table is None else final
+    to_later_rows = inner if data.dependence.is_told else None
+    judged = finish(judged, data.training, to_later_rows) if holdout.table is None else final
     judged = with_fallbacks(
         judged, data.training, [each for each in backtests if each.test.holdout.by_group]
     )

@@ -9,7 +9,7 @@ rules are averaged by how well they do from earlier cut-offs of the series itsel
 rows of a fit that stopped short of them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -104,7 +104,9 @@ class _Trend:
         return errors / horizons
 
 
-def with_trends(fitted: Fit, data: Prepared, rows: Data, backtests: Array) -> Fit:
+def with_trends(
+    fitted: Fit, data: Prepared, rows: Data, backtests: Array, directions: Mapping[int, int]
+) -> Fit:
     """Of a fit to these rows. One with no time is scored as at their end."""
     if (j := data.dependence.time) is None:
         return fitted
@@ -112,16 +114,14 @@ def with_trends(fitted: Fit, data: Prepared, rows: Data, backtests: Array) -> Fi
     has_gaps = np.isnan(data.everything.values[:, j]).any()
 
     def changed(terms: Terms) -> Terms:
-        own, level = [], terms.intercept
-        for term in terms.terms:
-            if j not in term.columns:
-                own.append(term)
-            elif rows.encoding.is_dateless:
-                level = level + term.values[-2]
-            else:
-                new = carried.get(term.columns, term)
-                own.append(new if has_gaps else _with_gap_at_end(new, term, term.columns.index(j)))
-        return Terms(tuple(own), level)
+        if rows.encoding.is_dateless:
+            return _at_end(terms, j)
+        own = list(terms.terms)
+        for k, term in enumerate(own):
+            if j in term.columns:
+                new = _monotone(carried.get(term.columns, term), directions.get(j, 0))
+                own[k] = new if has_gaps else _with_gap_at_end(new, term, term.columns.index(j))
+        return replace(terms, terms=tuple(own))
 
     return replace(fitted, function=_with_tables(fitted.function, changed))
 
@@ -177,6 +177,27 @@ def _by_rule(times: Array, series: Array) -> tuple[Array, Array]:
         levels.append(mean + persistence * (series[-1] - mean))
         slopes.append(damping * np.tensordot(centred / (centred @ centred), series[recent], 1))
     return np.array(levels), np.array(slopes)
+
+
+def _at_end(terms: Terms, time: int) -> Terms:
+    """With each table of the time replaced by its last slice."""
+    fixed = replace(terms, terms=tuple(term for term in terms.terms if time not in term.columns))
+    for term in (term for term in terms.terms if time in term.columns):
+        tables = (own.take(-2, term.columns.index(time)) for own in (term.values, term.errors))
+        last = Term(tuple(axis for axis in term.axes if axis.column != time), *tables)
+        if len(last.axes) > 1:
+            fixed = replace(fixed, terms=(*fixed.terms, last))
+        else:
+            fixed = fixed.plus(last) if last.axes else fixed.rescaled(1, last.values)
+    return fixed
+
+
+def _monotone(term: Term, sign: int) -> Term:
+    """A level that may only rise, or only fall, cannot go back towards its mean."""
+    if not sign or len(term.axes) > 1:
+        return term
+    along = sign * np.maximum.accumulate(sign * term.values[:-1])
+    return replace(term, values=np.concatenate([along, term.values[-1:]]))
 
 
 def _with_gap_at_end(term: Term, fitted: Term, along: int) -> Term:

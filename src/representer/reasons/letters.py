@@ -46,7 +46,7 @@ def cells_at(rows: Table, sources: Sequence[str | None], places: Array) -> Array
     """The table's own text, of the source that each of `places` names. −1 names none."""
     found = np.full(places.shape, None, object)
     for place in np.unique(places[places >= 0]).tolist():
-        if (source := sources[place]) is None:
+        if (source := sources[place]) is None or not rows.has(source):
             continue
         column = rows.with_zeros([source]).cells(rows.with_zeros([source]).find_all([source])[0])
         if not pa.types.is_nested(column.type):

@@ -37,15 +37,17 @@ def further_columns(
     schema: Schema,
     texts: list[str],
     training: Data,
-    with_calendar: bool,
+    dated: Data | None,
     with_weak_words: bool,
     notes: list[str],
 ) -> list[Column]:
-    """`table` has every labelled row, and `training` has the values of the `schema`."""
+    """`table` has every labelled row, and `training` has the values of the `schema`. The `dated`
+    rows decide the cycles, if there are to be any.
+    """
     found: list[Column] = []
-    for column, days in zip(schema.columns, training.values.T, strict=True):
-        if with_calendar and isinstance(column, DateColumn):
-            found += _cycles(column, days, training)
+    for j, column in enumerate(schema.columns):
+        if dated and isinstance(column, DateColumn):
+            found += _cycles(column, dated.values[:, j], dated)
     room = (
         with_weak_words * min(_MOST_WEAK_WORDS, _WORD_CELLS // table.n_rows) // max(1, len(texts))
     )

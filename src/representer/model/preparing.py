@@ -129,9 +129,16 @@ def prepare(
             tests.append(Backtest(how, *split_rows(everything, by, how, target, table.name)))
 
     is_dateless = roles.is_dateless and dependence.time is not None
+    dated = training if holdout.by_time is None else everything  # The latest rows add seasons.
     with_calendar = roles.takes_calendar and not (given_by or is_dateless)
     more = further_columns(
-        labelled, schema, texts, training, with_calendar, roles.takes_weak_words, notes
+        labelled,
+        schema,
+        texts,
+        training,
+        dated if with_calendar else None,
+        roles.takes_weak_words,
+        notes,
     )
     whole = schema.extended(more)
     if not whole.columns:
@@ -147,7 +154,7 @@ def prepare(
         "scaling": scaling if roles.takes_features else None,
         "columns": canonical_order(values, counts) if more else order,
         "categorical": frozenset(np.flatnonzero(whole.n_levels).tolist()),
-        "floors": first_years(whole, values, training),
+        "floors": first_years(whole, values, dated),
         "words": frozenset(j for j, c in enumerate(whole.columns) if isinstance(c, WordColumn)),
         "vectors": vectors_among(whole.columns),
         **dependence.encoding(whole, values, is_dateless),

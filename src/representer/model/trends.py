@@ -24,9 +24,11 @@ from representer.functions.terms import Term, Terms
 from representer.learners import Fit
 from representer.model.finishing import scorer_of
 from representer.model.preparing import Prepared
+from representer.tables.derived import DAYS_A_YEAR, CycleColumn
 
 # Each rule: the persistence, the damping, and the share of the past whose slope is taken.
 _RULES = [(0, 0, 1), (0.5, 0, 1), (1, 0, 1), *product([1], [0.5, 1], [1, 0.4])]
+_MONTH = 30
 # A series is read at up to this many times.
 _TIMES = 48
 # Cut-offs leave at least this share of it before them, and look this share ahead.
@@ -113,12 +115,17 @@ def with_trends(
     carried = {each.term.columns: each.carried(backtests) for each in _trends(fitted, data, rows)}
     has_gaps = np.isnan(data.everything.values[:, j]).any()
 
+    cycles = ((k, data.schema.columns[k]) for k in rows.encoding.calendar)
+    years = [(k,) for k, c in cycles if isinstance(c, CycleColumn) and c.period == DAYS_A_YEAR]
+
     def changed(terms: Terms) -> Terms:
         if rows.encoding.is_dateless:
             return _at_end(terms, j)
         own = list(terms.terms)
         for k, term in enumerate(own):
-            if j in term.columns:
+            if term.columns in years:
+                own[k] = _around_the_year(term)
+            elif j in term.columns:
                 new = _monotone(carried.get(term.columns, term), directions.get(j, 0))
                 own[k] = new if has_gaps else _with_gap_at_end(new, term, term.columns.index(j))
         return replace(terms, terms=tuple(own))
@@ -190,6 +197,17 @@ def _at_end(terms: Terms, time: int) -> Terms:
         else:
             fixed = fixed.plus(last) if last.axes else fixed.rescaled(1, last.values)
     return fixed
+
+
+def _around_the_year(term: Term) -> Term:
+    """A month or more at the year's end or start that had no rows is at the mean of the others."""
+    knots, table = term.axes[0].marks, term.values[:-1]
+    if len(knots) < 2 or np.ptp(knots) > DAYS_A_YEAR - _MONTH:
+        return term
+    week, mean = _MONTH / 4, table.mean(axis=0, keepdims=True)
+    axis = NumberAxis(term.columns[0], np.r_[knots[0] - week, knots, knots[-1] + week])
+    errors = term.errors[[0, *range(len(knots)), -2, -1]]
+    return Term((axis,), np.concatenate([mean, table, mean, term.values[-1:]]), errors)
 
 
 def _monotone(term: Term, sign: int) -> Term:

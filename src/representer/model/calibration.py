@@ -60,11 +60,12 @@ def calibrated(
         weight = weight / np.bincount(groups)[groups]  # A group's rows share one error.
     rows = Errors(np.column_stack([values, mean]), errors, weight, is_held)
     spread, logs = fit_spread(rows, held.encoding.categorical)
-    spread = widened(spread, errors[:n], scorer, data, drift, backtests)
+    z = errors[:n] / np.exp(np.minimum(logs, 700))
+    spread = widened(spread, z, scorer, data, drift, backtests)
 
     ceiling = family.ceiling if family.ceiling <= data.everything.target.max() else np.inf
     is_at_a_bound = (y[:n] <= family.floor) | (y[:n] >= ceiling)
-    z = errors[:n] / np.exp(np.minimum(logs, 700)) * np.where(is_at_a_bound, _PAST_THE_BOUND, 1)
+    z *= np.where(is_at_a_bound, _PAST_THE_BOUND, 1)
     more = data.everything.n_rows / data.training.n_rows
     z *= trust + (1 - trust) * more**-_LEARNING_RATE
     counts = held.repeats

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from representer._types import Array
 from representer.data import Data
@@ -18,6 +19,8 @@ from representer.model.scoring import Scorer
 _HORIZONS = np.array([0, 0.002, 0.01, 0.03, 0.1, 0.2, 0.4, 1, 3])
 # The later rows are cut into up to this many periods, of at least as many rows.
 _PERIODS = 12
+# The widening is right for intervals of this coverage, and near enough for others.
+_COVERAGE = 0.9
 
 
 def recentred(errors: Array, values: Array, n_held: int, dependence: Dependence) -> Array:
@@ -39,18 +42,18 @@ def recentred(errors: Array, values: Array, n_held: int, dependence: Dependence)
 
 def widened(
     spread: Terms,
-    errors: Array,
+    z: Array,
     scorer: Scorer,
     data: Prepared,
     drift: float,
     backtests: Sequence[Outcome],
 ) -> Terms:
-    """The log of the spread of these errors, with tables for the time and the group.
+    """The log of the spread, with tables for the time and the group. `z` are errors over it.
 
     The variance at a horizon is that of a random walk with this `drift`, or what the backtest
     showed if that is more. Up to half of the latter comes at once, and the rest grows.
     """
-    noise, dependence = float(np.mean(errors**2)) + 1e-300, data.dependence
+    noise, dependence, tables = _reach(z) + 1e-300, data.dependence, spread
     tests = {
         bool(o.test.holdout.by_time): (*o.test[1:3], scorer_of(o.finished, data)) for o in backtests
     }
@@ -59,31 +62,38 @@ def widened(
         end = np.nanmax(times := data.everything.values[:, j])
         ahead = (end - np.nanmin(times)) * _HORIZONS
         fitted, held, model = tests.get(True, (None, data.judging, scorer))
-        squares, by_score = _squares(model, held)
-        added = drift * by_score / noise * ahead
+        errors, by_score = _standardised(model, held, spread)
+        added = drift * np.mean(by_score**2) * ndtri((1 + _COVERAGE) / 2) ** 2 / noise * ahead
         if fitted:
             horizons = held.values[:, j] - np.nanmax(fitted.values[:, j])
-            excess = squares.mean() / noise - 1
-            soonest = (
-                squares[~(horizons > np.nanquantile(horizons, 1 / _PERIODS))].mean() / noise - 1
-            )
-            at_once = min(max(soonest, 0), excess / 2) * (ahead > 0)
+            soonest = errors[~(horizons > np.nanquantile(horizons, 1 / _PERIODS))]
+            excess, early = (_reach(own) / noise - 1 for own in (errors, soonest))
+            at_once = min(max(early, 0), excess / 2) * (ahead > 0)
             added = np.fmax(added, at_once + (excess - at_once) * ahead / np.nanmean(horizons))
         if (np.diff(end + ahead) > 0).all():
-            spread = _with_variance(spread, NumberAxis(j, end + ahead), np.append(added, 0))
+            tables = _with_variance(tables, NumberAxis(j, end + ahead), np.append(added, 0))
     if (j := dependence.known_groups) is not None and False in tests:
         codes, (_, held, model) = np.arange(float(data.schema.n_levels[j])), tests[False]
-        added = max(_squares(model, held)[0].mean() / noise - 1, 0) * np.array([0, 1, 1])
-        spread = _with_variance(spread, CategoryAxis(j, codes, np.zeros(len(codes), int)), added)
-    return spread
+        excess = max(_reach(_standardised(model, held, spread)[0]) / noise - 1, 0)
+        axis = CategoryAxis(j, codes, np.zeros(len(codes), int))
+        tables = _with_variance(tables, axis, np.array([0, excess, excess]))
+    return tables
 
 
-def _squares(scorer: Scorer, rows: Data) -> tuple[Array, float]:
-    """The squared errors in the spread's units, and what a unit of the score's would add."""
+def _reach(z: Array) -> float:
+    """The square of an interval's half width. Variances would mislead, as the tails may differ."""
+    return float(np.quantile(z**2, _COVERAGE))
+
+
+def _standardised(scorer: Scorer, rows: Data, spread: Terms) -> tuple[Array, Array]:
+    """The errors over their spread, and what a unit of error in the score would add to those."""
     family, mean = scorer.family, scorer.estimates(rows.values, rows.offset)
-    unit = np.maximum(mean, 1e-100) ** family.spread_exponent
-    by_score = np.mean((mean**family.has_factors / unit) ** 2)
-    return ((rows.target - mean) / unit) ** 2, float(by_score)
+    below, above = np.exp(spread(np.column_stack([rows.values, mean]))).T
+    unit = (
+        np.where(rows.target < mean, below, above)
+        * np.maximum(mean, 1e-100) ** family.spread_exponent
+    )
+    return (rows.target - mean) / unit, mean**family.has_factors / unit
 
 
 def _with_variance(spread: Terms, axis: Axis, shares: Array) -> Terms:

@@ -70,8 +70,9 @@ def test_new_groups_get_the_best_loss_and_intervals_that_cover(method):
     assert 0.82 < coverage(model, new) < 0.97
 
 
-def test_the_variances_of_groups_and_noise_are_those_of_a_mixed_model():
-    rows = sites(150, 8)
+@pytest.mark.parametrize(("n_sites", "size"), [(150, 8), (600, 2)])
+def test_the_variances_of_groups_and_noise_are_those_of_a_mixed_model(n_sites, size):
+    rows = sites(n_sites, size)
     peer = smf.mixedlm("y ~ a + b + x", rows, groups=rows.site).fit()
     ours = fit(rows, by_group="site").summary.variances
     assert_allclose([ours["groups"], ours["noise"]], [peer.cov_re.iloc[0, 0], peer.scale], 0.05)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from representer._types import Array
 from representer.learners.auto.additive import LINEAR_SHAPES, constant_of, design_of
 from representer.losses import Squared
 from representer.model.preparing import Prepared
@@ -27,9 +28,19 @@ def variance_components(data: Prepared) -> dict[str, float] | None:
         return None
     effects = *design_of(rows).only((*LINEAR_SHAPES, "broad")).effects, Effect.of(margin)
     constant = constant_of(rows, MemoryRows(batch._replace(X=X)))
-    state, posterior = learn_variances(constant.on(Design.of(effects)), Deadline())
-    own = state.design.effect_of == len(effects) - 1
-    # The solver discounts an effect that rests on large errors, which an estimate must not.
-    between = np.sum(state.table[state.design.slots[-1]] ** 2) / posterior.effective_dof[own].sum()
-    within = state.dispersion / rows.unit / 2
-    return {"groups": float(between * unit**2), "noise": float(within * unit**2)}
+    state = learn_variances(constant.on(Design.of(effects)), Deadline()).state
+    block, index = state.rows.at_hand(0), margin.axis.locate(X)[0]
+    own = state.table[state.design.slots[-1]][index]
+    # The solver's variance of small groups is too cautious for an estimate, so take the moments.
+    return _one_way(unit * (block.y - state.scores(block) + own)[:, 0], index)
+
+
+def _one_way(residuals: Array, groups: Array) -> dict[str, float] | None:
+    """The analysis of variance's estimates, unless every group is a single row."""
+    sizes, n = np.bincount(groups), len(groups)
+    if len(sizes) == n:
+        return None
+    means = np.bincount(groups, residuals) / sizes
+    within = np.sum((residuals - means[groups]) ** 2) / (n - len(sizes))
+    excess = sizes @ (means - residuals.mean()) ** 2 - (len(sizes) - 1) * within
+    return {"groups": float(max(excess, 0) / (n - sizes @ sizes / n)), "noise": float(within)}

@@ -44,7 +44,7 @@ def test_a_trend_goes_on_for_one_more_span_and_later_rows_are_flagged():
     model = quick(pd.DataFrame({"when": days_from_2020(days), "y": y}))
     later = model.score_columns(pd.DataFrame({"when": days_from_2020([420, 600, 798, 5000])}))
     np.testing.assert_allclose(later["prediction"], [10.5, 15, 20, 20], atol=0.8)
-    assert set(later["flags"]) == {"far when"}
+    assert list(later["flags"]) == ["ok", *["far when"] * 3]
 
 
 @pytest.fixture(scope="module")

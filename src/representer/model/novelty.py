@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from representer._types import Array
 from representer.data import Data
@@ -21,6 +21,8 @@ _HORIZONS = np.array([0, 0.002, 0.01, 0.03, 0.1, 0.2, 0.4, 1, 3])
 _PERIODS = 12
 # The widening is right for intervals of this coverage, and near enough for others.
 _COVERAGE = 0.9
+# One series shows only a few independent stretches, so its drift is known this roughly.
+_DRIFT_DOF = 4
 
 
 def recentred(errors: Array, values: Array, n_held: int, dependence: Dependence) -> Array:
@@ -63,7 +65,8 @@ def widened(
         ahead = (end - np.nanmin(times)) * _HORIZONS
         fitted, held, model = tests.get(True, (None, data.judging, scorer))
         errors, by_score = _standardised(model, held, spread)
-        added = drift * np.mean(by_score**2) * ndtri((1 + _COVERAGE) / 2) ** 2 / noise * ahead
+        rate = drift * np.mean(by_score**2) * stdtrit(_DRIFT_DOF, (1 + _COVERAGE) / 2) ** 2
+        added = rate / noise * ahead
         if fitted:
             horizons = held.values[:, j] - np.nanmax(fitted.values[:, j])
             soonest = errors[~(horizons > np.nanquantile(horizons, 1 / _PERIODS))]
